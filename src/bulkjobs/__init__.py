@@ -1,0 +1,1 @@
+"""Durable bulk jobs on device fleets."""

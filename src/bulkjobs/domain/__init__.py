@@ -1,0 +1,1 @@
+"""The rules of the product. Pure: handed the facts and the time, it returns decisions."""

@@ -1,0 +1,47 @@
+"""Why a target did not succeed. Only the code is stored, so no outside text can leak."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Cause(StrEnum):
+    sentence: str
+
+    def __new__(cls, code: str, sentence: str = "") -> Self:
+        cause = str.__new__(cls, code)
+        cause._value_ = code
+        cause.sentence = sentence
+        return cause
+
+    USER_INACTIVE = "user_inactive", "The job's creator was no longer active."
+    PERMISSION_REVOKED = "permission_revoked", "The job's creator no longer had the permission."
+    MODULE_DISABLED = "module_disabled", "The Assets module was off."
+    OUT_OF_SCOPE = "out_of_scope", "The device was on a campus that this job may not touch."
+    TRANSIENT = "transient_failure", "The device's record was busy or could not be written."
+    OPERATION_FAILED = "operation_failed", "The operation could not be applied to this device."
+
+    CANCELLED = "cancelled", "The job was cancelled before it reached this device."
+    SUPERSEDED = "superseded", "A later job has set this field."
+    DEADLINE_PASSED = "deadline_passed", "The job's deadline came before this device's turn."
+    REJECTED = "rejected", "The approver rejected the job."
+    APPROVAL_LAPSED = "approval_lapsed", "Nobody approved the job within three days."
+
+    DEVICE_ERROR = "device_error", "The device answered with an error."
+    FORMAT_ERROR = "format_error", "The device could not understand the command."
+    WRONG_DEVICE = "wrong_device", "The enrolled device did not confirm this serial."
+    UNANSWERED = "unanswered", "The device never confirmed its serial, so no erase was sent."
+    NOT_ENROLLED = "not_enrolled", "The device has no enrolment that can take this command."
+    COMMAND_CONFLICT = "command_conflict", "Another job has sent this command to the device."
+    DEVICE_ERASED = "device_erased", "The device was erased before this command was sent."
+    ENROLMENT_CHANGED = "enrolment_changed", "The device enrolled again or left the MDM server."
+    DID_NOT_RUN = "did_not_run", "A person confirmed that the command did not run."
+
+    SERVER_UNREACHABLE = "server_unreachable", "The MDM server could not be reached."
+    SERVER_BUSY = "server_busy", "The MDM server asked for a pause."
+    SERVER_REFUSED = "server_refused", "The MDM server refused the command."
+    KEY_REFUSED = "key_refused", "The connector's key is not set, or the MDM server refused it."
+    LICENCE_MISSING = "licence_missing", "The command needs a paid licence, such as Fleet Premium."
+
+    OUTCOME_UNKNOWN = "outcome_unknown", "The command may or may not have reached the MDM server."
+    NO_RECEIPT = "no_receipt", "The command was queued, but the device never answered."
+    RESTORED = "restored", "The database was restored; the command may have gone out since."

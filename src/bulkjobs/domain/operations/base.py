@@ -1,0 +1,78 @@
+"""What every operation has. An operation is a frozen dataclass whose fields are its input."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from typing import Any, ClassVar
+
+from bulkjobs.domain.access import Permission
+from bulkjobs.domain.fields import Edit, Field, FieldName, Stamp
+from bulkjobs.domain.rows import Platform
+from bulkjobs.domain.text import checked_text
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: ClassVar[str]
+    permissions: ClassVar[frozenset[str]]
+
+    @property
+    def per_device(self) -> str | None:
+        """The name of the value that each serial must bring, if this input needs one."""
+        return None
+
+    def as_input(self) -> dict[str, Any]:
+        """The input as JSON values, without those left at their defaults."""
+        return {
+            each.name: value
+            for each in fields(self)
+            if (value := getattr(self, each.name)) != each.default
+        }
+
+    def _tidy(self, attribute: str, what: str) -> None:
+        """Check and trim a text input, if it was given."""
+        if (text := getattr(self, attribute)) is not None:
+            object.__setattr__(self, attribute, checked_text(text, what))
+
+
+@dataclass(frozen=True)
+class LocalOperation(Operation, ABC):
+    """Changes one field in our own database, so effect and result share a transaction."""
+
+    permissions: ClassVar[frozenset[str]] = frozenset({Permission.MANAGE})
+    field: ClassVar[FieldName] = FieldName.LOCATION
+
+    @abstractmethod
+    def edit(self, current: Field, argument: str | None) -> Edit:
+        """The field's next value and owner. `argument` is the serial's own value, if any."""
+
+    def is_superseded(self, current: Field, intent: Stamp) -> bool:
+        return current.stamp is not None and current.stamp > intent
+
+
+class Effect(StrEnum):
+    """What a command does to a device, which decides what a repeat would do."""
+
+    QUERY = "query"
+    OVERWRITE = "overwrite"
+    INSTALLATION = "installation"
+    REMOVAL = "removal"
+    TRANSITION = "state transition"
+
+    @property
+    def safe_to_repeat(self) -> bool:
+        return self in (Effect.QUERY, Effect.OVERWRITE)
+
+
+APPLE = frozenset({Platform.IOS, Platform.MACOS, Platform.TVOS, Platform.VISIONOS, Platform.WATCHOS})
+
+
+@dataclass(frozen=True)
+class RemoteOperation(Operation):
+    """Sends a command through an MDM server."""
+
+    permissions: ClassVar[frozenset[str]] = frozenset({Permission.COMMAND})
+    effect: ClassVar[Effect]
+    platforms: ClassVar[frozenset[Platform]] = APPLE
+    needs_pin: ClassVar[bool] = False
+    needs_unlock_token: ClassVar[bool] = False

@@ -1,0 +1,39 @@
+"""The one way to say no. A refused request has changed nothing."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any
+
+
+class Code(StrEnum):
+    INVALID_INPUT = "invalid_input"
+    TOO_LARGE = "too_large"
+    TOO_MANY_SERIALS = "too_many_serials"
+    UNRESOLVED_SERIALS = "unresolved_serials"
+    COUNT_MISMATCH = "count_mismatch"
+    UNAUTHENTICATED = "unauthenticated"
+    FORBIDDEN = "forbidden"
+    NOT_FOUND = "not_found"
+    CONFLICT = "conflict"
+    KEY_REUSED = "key_reused"
+    COMMAND_CONFLICT = "command_conflict"
+    PUSH_CERTIFICATE_EXPIRED = "push_certificate_expired"
+    TOO_MANY_OPEN_JOBS = "too_many_open_jobs"
+    RATE_LIMITED = "rate_limited"
+    CONNECTOR_FAILED = "connector_failed"
+    MISCONFIGURED = "misconfigured"
+    UNAVAILABLE = "unavailable"
+
+
+class Refusal(Exception):
+    """`message` names the cause and the next step; `details` holds the same as JSON values."""
+
+    def __init__(self, code: Code, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.details: Mapping[str, Any] = details
+
+
+def invalid(message: str, **details: Any) -> Refusal:
+    return Refusal(Code.INVALID_INPUT, message, **details)

@@ -1,0 +1,1 @@
+"""The rules for commands that go through an MDM server, whose outcome can be unknown."""

@@ -1,0 +1,47 @@
+"""What the operator registers beforehand, so that a job only ever names it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Connector:
+    """An MDM server. Its secrets are held by reference: the names of environment variables."""
+
+    name: str
+    kind: str
+    url: str
+    key_env: str
+    webhook_secret_env: str | None = None
+    campus: str | None = None  # for synced devices that name none
+    push_topic: str | None = None
+    push_expires: datetime | None = None
+    sync_at: datetime | None = None  # when the worker next syncs it and reads its certificate
+
+
+@dataclass(frozen=True, slots=True)
+class Traits:
+    """What a kind of MDM server can do."""
+
+    polled: bool = False  # receipts are looked up, not delivered
+    lists_devices: bool = False
+    unsupported: Mapping[str, str] = field(default_factory=dict)  # operation name: the reason
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    name: str
+    identifier: str
+    settings_only: bool
+    sealed: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ManagedApp:
+    """Installed from `store_id` or `manifest_url` if it has one; removed by `bundle_id`."""
+
+    name: str
+    bundle_id: str
+    store_id: int | None = None
+    manifest_url: str | None = None

@@ -1,0 +1,106 @@
+"""What passes between us and an MDM server, whichever server it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any
+
+from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.operations.base import RemoteOperation
+from bulkjobs.domain.remote.catalogue import ManagedApp
+from bulkjobs.domain.rows import Platform
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """One command for one device, with everything needed to write it."""
+
+    command_id: str
+    udid: str
+    operation: RemoteOperation
+    platform: Platform | None = None
+    argument: str | None = None  # the serial's own value, such as its new name
+    app: ManagedApp | None = None
+    profile_identifier: str | None = None
+    profile_content: bytes | None = field(default=None, repr=False)
+    pin: str | None = field(default=None, repr=False)
+    unlock_token: bytes | None = field(default=None, repr=False)
+
+
+class Verdict(StrEnum):
+    QUEUED = "queued"
+    UNKNOWN = "unknown"
+    # The other three are certainly not queued.
+    UNREACHED = "unreached"  # worth another attempt soon
+    REFUSED = "refused"  # a person must mend something first
+    DEFERRED = "deferred"  # not tried, or told to wait: it costs no attempt
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    verdict: Verdict
+    cause: Cause | None = None  # for the verdicts that are certainly not queued
+    wait: timedelta = timedelta()  # for DEFERRED
+
+
+class Answer(StrEnum):
+    """A device's answers, weakest first. A stronger one replaces a weaker, never the reverse."""
+
+    NOT_NOW = "not_now"
+    ERROR = "error"
+    FORMAT_ERROR = "format_error"
+    ACKNOWLEDGED = "acknowledged"
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """`answer` already reflects an inner status; `values` holds only the listed fields."""
+
+    udid: str
+    command_id: str
+    answer: Answer
+    at: datetime | None = None
+    values: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    """A look-up found the command at the server, unanswered."""
+
+    udid: str
+    command_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Heartbeat:
+    udid: str
+    at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Enrolled:
+    """The device began or renewed an enrolment, and the server dropped its queue."""
+
+    udid: str
+    serial: str | None
+    at: datetime | None = None
+    platform: Platform | None = None
+    push_topic: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TokenUpdated:
+    udid: str
+    at: datetime | None = None
+    unlock_token: bytes | None = field(default=None, repr=False)
+    push_topic: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CheckedOut:
+    udid: str
+    at: datetime | None = None
+
+
+Event = Receipt | Held | Heartbeat | Enrolled | TokenUpdated | CheckedOut

@@ -1,0 +1,1 @@
+"""The command line, the HTTP API, the console and the file formats."""
