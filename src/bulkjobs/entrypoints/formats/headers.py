@@ -1,0 +1,116 @@
+"""Which header means which field, in the words of the vendors and of people's own sheets."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+from bulkjobs.domain.refusals import invalid
+from bulkjobs.domain.text import listing, quoted
+
+# Best first. Only whole headers match: `IP Geo-Location` is no location, `Full Name` no name.
+HEADERS: Mapping[str, Sequence[str]] = {
+    "serial": (
+        "serial number", "serial", "hardware serial", "device serial number", "device serial",
+        "computer serial", "computer serial number", "mobile device serial",
+        "mobile device serial number", "hardware serial number", "serial no", "serial num",
+        "serial nr", "serial numbers", "serials", "S/N", "service tag", "Seriennummer",
+        "serienummer", "numéro de série", "número de serie", "numero di serie", "シリアル番号",
+    ),
+    "name": (
+        "device name", "computer name", "mobile device name", "display name", "asset name",
+        "item name", "name", "hostname", "Gerätename", "nom de l'appareil",
+        "nombre del dispositivo",
+    ),
+    "campus": (
+        "campus", "site", "site name", "site (ID or name)", "school", "LocationName",
+        "orgUnitPath", "org unit", "organizational unit", "team name", "fleet name", "building",
+        "building name", "company",
+    ),
+    "location": (
+        "room", "location", "annotatedLocation", "room number", "room no", "room name",
+        "classroom", "default location", "Raum", "salle", "aula",
+    ),
+    "asset_tag": (
+        "asset tag", "annotatedAssetId", "asset ID", "asset tag number", "asset number",
+        "asset no", "asset tags",
+    ),
+    # Intune's `Device ID`, Google's `deviceId`, Kandji's `device_id` and Jamf's `Management ID`
+    # look the same, but name the vendor's own record. No MDM command can be addressed to them.
+    "udid": ("UDID", "device UDID"),
+    "platform": (
+        "platform", "OS", "operating system", "operating system name", "OS name", "OS type",
+        "device family", "product family",
+    ),
+    "last_seen": (
+        "last seen", "last check-in", "seen time", "LastConnected", "lastSync", "lastPolicySync",
+        "date last beat", "last contact", "last contact time", "lastSyncDateTime",
+        "last inventory update",
+    ),
+}  # fmt: skip
+
+_POSITION = re.compile(r"#([1-9][0-9]{0,4})")
+
+
+def key(header: str) -> str:
+    """The header without its case, accents, spaces and punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", header[:200]).casefold()))
+
+
+_KEYS = {field: [key(name) for name in names] for field, names in HEADERS.items()}
+_KNOWN = frozenset(name for names in _KEYS.values() for name in names)
+_SNIPE_IT = frozenset(
+    map(key, ("asset name", "item name", "default location", "checked out to", "last checkout"))
+)
+
+Candidates = list[list[int]]  # for each header that could serve, best first, its positions
+
+
+class Vocabulary:
+    """The known headers, and over them the user's `--column FIELD=HEADER` choices."""
+
+    def __init__(self, columns: Mapping[str, str]) -> None:
+        fields = {key(field): field for field in HEADERS} | {"room": "location"}
+        self.chosen: dict[str, str] = {}
+        for field, header in columns.items():
+            if key(field) not in fields:
+                raise invalid(
+                    f"--column has no field {quoted(field)}. Use one of: {listing(HEADERS)}."
+                )
+            self.chosen[fields[key(field)]] = header.strip()
+        self._known = (_KNOWN | set(map(key, self.chosen.values()))) - {""}
+
+    def score(self, cells: Sequence[str]) -> int:
+        """How many different headers in this row we know."""
+        return len(self._known.intersection(map(key, cells)))
+
+    def locate(self, cells: Sequence[str]) -> dict[str, Candidates]:
+        """The fields that this row has a header for."""
+        positions: dict[str, list[int]] = {}
+        for position, cell in enumerate(cells):
+            if name := key(cell):
+                positions.setdefault(name, []).append(position)
+
+        found: dict[str, Candidates] = {}
+        for field, header in self.chosen.items():
+            if (number := _POSITION.fullmatch(header)) and int(number[1]) <= len(cells):
+                found[field] = [[int(number[1]) - 1]]
+            elif key(header) in positions:
+                found[field] = [positions[key(header)]]
+        taken = {position for (columns,) in found.values() for position in columns}
+
+        for field, names in _keys_among(positions).items():
+            candidates = [positions[name] for name in names if name in positions]
+            candidates = [columns for columns in candidates if taken.isdisjoint(columns)]
+            if candidates and field not in self.chosen:
+                found[field] = candidates
+        return found
+
+
+def _keys_among(present: Mapping[str, object]) -> Mapping[str, Sequence[str]]:
+    """Two headers mean what they do only beside their own vendor's others."""
+    keys = dict(_KEYS)
+    if "hardwareserial" in present:  # Fleet addresses commands to a host's `uuid`
+        keys["udid"] = [*keys["udid"], "uuid"]
+    if not _SNIPE_IT.isdisjoint(present):  # there a check-in is a borrower's return
+        keys["last_seen"] = [name for name in keys["last_seen"] if name != "lastcheckin"]
+    return keys

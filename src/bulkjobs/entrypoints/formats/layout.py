@@ -1,0 +1,131 @@
+"""Finds the list in a file: which sheet or delimiter, and which row is the header."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from bulkjobs.domain.refusals import Refusal, invalid
+from bulkjobs.domain.serials import normalise
+from bulkjobs.domain.text import listing, quoted
+from bulkjobs.entrypoints.formats.delimited import split_text
+from bulkjobs.entrypoints.formats.grid import Grid, first_cell
+from bulkjobs.entrypoints.formats.headers import Candidates, Vocabulary
+from bulkjobs.entrypoints.formats.source import check_size
+from bulkjobs.entrypoints.formats.workbook import Sheet, is_workbook, open_sheets
+
+_SERIAL_SHAPE = re.compile(r"(?=.*[0-9])[\w.+/-]+")
+
+
+class Header(NamedTuple):
+    grid: Grid
+    line: int
+    cells: list[str]
+    fields: dict[str, Candidates]
+    score: int
+
+
+class Layout:
+    """A file, opened far enough to say where its list is."""
+
+    def __init__(
+        self,
+        data: bytes | str,
+        columns: Mapping[str, str],
+        encoding: str | None,
+        sheet: str | None,
+    ) -> None:
+        self._vocabulary = Vocabulary(columns)
+        self._grids = [grid for grid in _open(data, encoding, sheet) if grid.head]
+        if not self._grids:
+            raise invalid("The file is empty. Give a list with at least one device.")
+
+    def header(self, field: str) -> Header | None:
+        """The header row that has this field, or None if the file has no header at all."""
+        found = [header for grid in self._grids if (header := self._best_row(grid, field))]
+        if not found:
+            if self._vocabulary.chosen or any(map(self._has_headings, self._grids)):
+                raise self.no_column(field)
+            return None
+        _check_one_sheet([header.grid for header in found])
+        header = max(found, key=lambda header: (header.score, len(header.cells)))
+        for chosen, name in self._vocabulary.chosen.items():
+            if name and chosen not in header.fields:
+                raise self.no_column(chosen, header.cells)
+        return header
+
+    def bare_grid(self) -> Grid:
+        """Where the list is in a file without a header.
+
+        In text, a serial holds no delimiter, so the first one to occur is the right one.
+        """
+        lists = [grid for grid in self._grids if looks_like_serial(first_cell(grid))]
+        _check_one_sheet(lists)
+        return (lists or self._grids)[0]
+
+    def no_column(self, field: str, cells: Sequence[str] = ()) -> Refusal:
+        rows = (cells for grid in self._grids for _, cells in grid.head)
+        cells = cells or max(rows, key=lambda row: (self._vocabulary.score(row), len(_names(row))))
+        names = _names(cells)
+        if chosen := self._vocabulary.chosen.get(field):
+            missing = f"column {quoted(chosen)}"
+        else:
+            missing = f"{field.replace('_', ' ')} column"
+        return invalid(
+            f"The file has no {missing}. Its headers are: {listing(names, 40)}. "
+            f"Name the right one with --column {field}=HEADER, or add a header row.",
+            field=field,
+        )
+
+    def _best_row(self, grid: Grid, field: str) -> Header | None:
+        # A title can read like a header ("Serial numbers"), so take the row with most of them.
+        best = None
+        after_best = after_serials = False
+        for line, cells in grid.head:
+            score = self._vocabulary.score(cells)
+            names = _names(cells)
+            wins = score > best.score - after_best if best else score > 0
+            # Serials above a lone heading are part of the list, and must not pass for a title.
+            wins = wins and not (after_serials and len(names) == 1)
+            after_best = wins and field in (fields := self._vocabulary.locate(cells))
+            if after_best:
+                best = Header(grid, line, [cell.strip() for cell in cells], fields, score)
+            after_serials = after_serials or looks_like_serial(names[0])
+        return best
+
+    def _has_headings(self, grid: Grid) -> bool:
+        # In "ZZ123,Classroom" the second cell is a value, however much it reads like a header.
+        return any(
+            self._vocabulary.score(cells) and not looks_like_serial(_names(cells)[0])
+            for _, cells in grid.head
+        )
+
+
+def looks_like_serial(cell: str) -> bool:
+    """Tells a serial from a heading or prose, where no header says which it is."""
+    serial = normalise(cell[:200])
+    all_capitals = len(serial) >= 7 and serial.isalpha() and cell.isupper()
+    return all_capitals or _SERIAL_SHAPE.fullmatch(serial) is not None
+
+
+def _open(data: bytes | str, encoding: str | None, sheet: str | None) -> Sequence[Grid]:
+    check_size(len(data))
+    if isinstance(data, str):
+        data, encoding = data.encode(errors="replace"), "utf-8"
+    elif is_workbook(data):
+        return open_sheets(data, sheet)
+    if sheet is not None:
+        raise invalid("The file is not a workbook, so it has no sheets. Leave out --sheet.")
+    return split_text(data, encoding)
+
+
+def _names(cells: Sequence[str]) -> list[str]:
+    return [name for name in map(str.strip, cells) if name]
+
+
+def _check_one_sheet(grids: Sequence[Grid]) -> None:
+    names = [grid.name for grid in grids if isinstance(grid, Sheet)]
+    if len(names) > 1:
+        raise invalid(
+            f"Several sheets hold a list of devices: {listing(names)}. Choose one with --sheet.",
+            sheets=names,
+        )

@@ -1,0 +1,37 @@
+"""Serials with no header: scanned, typed or pasted, in lines or run together."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from bulkjobs.domain.serials import MAX_SERIAL, Entry, defect, normalise
+from bulkjobs.entrypoints.formats.delimited import Delimited
+from bulkjobs.entrypoints.formats.grid import Grid
+from bulkjobs.entrypoints.formats.guard import unguard
+from bulkjobs.entrypoints.formats.source import MAX_ROWS, check_rows
+
+_WORD = re.compile(r'=?"([^"]*)"|([^\s,;|]+)')
+
+
+def bare_serials(grid: Grid) -> list[Entry]:
+    """Every word of the text, or every cell of the sheet."""
+    if isinstance(grid, Delimited):
+        found = ((line, word) for line, text in grid.lines() for word in _words(text))
+    else:
+        found = ((line, cell.strip()) for line, cells in grid.rows() for cell in cells)
+    entries = (Entry(serial, None, line) for line, serial in found if normalise(serial))
+    kept = list(islice(entries, MAX_ROWS + 1))
+    check_rows(len(kept))
+    return kept
+
+
+def _words(line: str) -> Iterator[str]:
+    line = line.strip().strip(",;")
+    # "Default string" and "1,23E+11" are each one bad serial, and should be refused as that.
+    if line.isalnum() or (
+        len(line) <= MAX_SERIAL and line.isprintable() and defect(normalise(line))
+    ):
+        yield line
+    else:
+        for word in _WORD.finditer(line):
+            yield unguard((word[1] or word[2] or "").strip())
