@@ -1,0 +1,84 @@
+"""The embedded database of one home folder, which any number of commands may share."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from bulkjobs.adapters.embedded.home import make_home, write_new_key
+from bulkjobs.adapters.embedded.locks import locked
+from bulkjobs.adapters.embedded.server import Server
+from bulkjobs.domain.refusals import Code, Refusal
+
+
+class Cluster:
+    """A PostgreSQL cluster under `home`. Once started it runs until `stop`, not until exit.
+
+    `settings` are server parameters for the starts that this object makes; they do not
+    change a server that is already running.
+    """
+
+    def __init__(self, home: Path, settings: Mapping[str, str] | None = None) -> None:
+        self.home = home.resolve()
+        self._settings = dict(settings or {})
+        self._server = Server(self.home)
+
+    def start(self) -> str:
+        """Create and start the server as needed, and return a superuser's libpq URL.
+
+        The URL stays the same across restarts. A running server costs a few system calls.
+        """
+        server = self._server
+        with self._exclusively():
+            if not server.data.exists():
+                server.create()
+            server.settle()
+            if serving := server.serving():
+                return serving.url
+            server.halt()  # A server whose socket was wiped from /tmp never makes another.
+            return server.launch(self._settings).url
+
+    def stop(self, immediate: bool = False) -> bool:
+        """Stop the server, rolling back open transactions, and say whether it was running.
+
+        An `immediate` stop skips the checkpoint, as a crash would; the next start recovers.
+        """
+        with self._refusing_os_errors():
+            if not self._server.data.exists():
+                return False
+        with self._exclusively():
+            return self._server.halt(immediate)
+
+    def secret_key(self) -> str:
+        """The key that encrypts this home's stored secrets: 32 bytes in URL-safe base64."""
+        path = self.home / "secret.key"
+        with self._exclusively():
+            if not path.exists():
+                write_new_key(path)
+            key = path.read_text(errors="replace").strip()
+        if not re.fullmatch(r"[A-Za-z0-9_-]{43}=", key):
+            raise Refusal(
+                Code.MISCONFIGURED,
+                f"{path} is damaged. Restore it from a backup, or delete it and enter the "
+                "connectors' secrets again.",
+            )
+        return key
+
+    @contextmanager
+    def _exclusively(self) -> Iterator[None]:
+        with self._refusing_os_errors():
+            make_home(self.home)
+            with locked(self.home):
+                yield
+
+    @contextmanager
+    def _refusing_os_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise Refusal(
+                Code.MISCONFIGURED,
+                f"The embedded database cannot use {error.filename or self.home}: "
+                f"{error.strerror or error}. Set BULKJOBS_HOME to a folder of your own, "
+                "or BULKJOBS_DATABASE_URL to a PostgreSQL server.",
+            ) from error
