@@ -1,0 +1,62 @@
+"""Real databases. Each test process has a server of its own, and each test a database.
+
+BULKJOBS_POSTGRES_BIN picks the server's version. BULKJOBS_TEST_PGBOUNCER=1 puts PgBouncer,
+in transaction mode, between the tests and the server.
+"""
+
+import os
+from collections.abc import Iterator
+
+import pytest
+
+from bulkjobs.adapters.embedded import Cluster
+from tests.support.pgbouncer import PgBouncer
+from tests.support.postgres import OWNER, PostgresServer
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_real_data(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
+    """Keep the tests, and the commands that they run, off the developer's own database."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("DATABASE_URL", "TENANT", "USER", "SECRET_KEY"):
+            patch.delenv(f"BULKJOBS_{name}", raising=False)
+        patch.setenv("BULKJOBS_HOME", str(home))
+        yield
+    Cluster(home).stop(immediate=True)
+
+
+@pytest.fixture(scope="session")
+def postgres() -> Iterator[PostgresServer]:
+    """The shared server. A test that stops its server makes a `PostgresServer` of its own."""
+    # Only a power cut could tell that fsync is off, and databases come and go faster.
+    with PostgresServer(settings={"fsync": "off"}) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def database_endpoint(postgres: PostgresServer) -> Iterator[PostgresServer | PgBouncer]:
+    """What the product connects to: the shared server, or the pooler in front of it."""
+    if os.environ.get("BULKJOBS_TEST_PGBOUNCER") == "1":
+        with PgBouncer(postgres) as pooler:
+            yield pooler
+    else:
+        yield postgres
+
+
+@pytest.fixture
+def database_url(
+    postgres: PostgresServer, database_endpoint: PostgresServer | PgBouncer
+) -> Iterator[str]:
+    """An empty database, as a superuser."""
+    with postgres.database() as name:
+        yield database_endpoint.url(name)
+
+
+@pytest.fixture
+def owner_url(
+    postgres: PostgresServer, database_endpoint: PostgresServer | PgBouncer
+) -> Iterator[str]:
+    """An empty database, as a plain owner who cannot create roles."""
+    with postgres.database(OWNER) as name:
+        yield database_endpoint.url(name, OWNER)
