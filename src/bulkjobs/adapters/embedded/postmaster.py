@@ -10,6 +10,7 @@ from typing import Self
 @dataclass(frozen=True, slots=True)
 class Postmaster:
     pid: int
+    started_at: int
     port: int
     socket_folder: str
     status: str
@@ -20,8 +21,8 @@ class Postmaster:
         try:
             lines = os.fsdecode((data / "postmaster.pid").read_bytes()).splitlines()
             # A server that is starting fills the file in line by line.
-            pid, _, _, port, socket_folder, _, _, status, *_ = lines + [""] * 8
-            return cls(int(pid), int(port), socket_folder, status.strip())
+            pid, _, started_at, port, socket_folder, _, _, status, *_ = lines + [""] * 8
+            return cls(int(pid), int(started_at), int(port), socket_folder, status.strip())
         except (FileNotFoundError, ValueError):
             return None
 

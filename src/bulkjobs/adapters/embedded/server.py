@@ -88,6 +88,9 @@ class Server:
         settings = {"listen_addresses": "", "unix_socket_directories": str(sockets), **settings}
         options = [f"--{name}={value}" for name, value in settings.items()]
 
+        stale = Postmaster.recorded_in(self.data)
+        if stale is None:
+            (self.data / "postmaster.pid").unlink(missing_ok=True)  # Torn by a power cut.
         with locked(self.data) as lock, self._fresh_log() as log:
             postgres = [f"{binaries}/postgres", "-D", _path_for(account, self.data, lock), *options]
             account.run(
@@ -95,8 +98,16 @@ class Server:
                 ["/bin/sh", "-c", '"$@" &', "sh", *postgres],
                 output=log,
                 descriptors=[lock],
-                variables=self._disown_pid_file(),
+                # PostgreSQL gives up if the stale pid is now another process's, unless told that
+                # it is an ancestor's. Deleting the file would also skip its check of shared
+                # memory, which is what notices a server that someone started by hand.
+                variables={"PG_GRANDPARENT_PID": str(stale.pid)} if stale else {},
             )
+        # Until it is replaced, the stale file may well say "ready".
+        wait_until(
+            lambda: Postmaster.recorded_in(self.data) != stale or not is_locked(self.data),
+            self._stuck("is still starting"),
+        )
         if started := self.settle():
             return started
         raise self._failure("did not start")
@@ -127,18 +138,6 @@ class Server:
                 f"{self.data} is not a PostgreSQL data folder. Restore it from a backup, "
                 "or move it away to begin with an empty database.",
             ) from None
-
-    def _disown_pid_file(self) -> dict[str, str]:
-        """The variables that let a server start beside a dead one's pid file.
-
-        PostgreSQL gives up if the old pid now belongs to another process, unless told that it
-        is an ancestor's. Deleting the file would work too, but would also skip its check of
-        shared memory, which is what notices a server that someone started by hand.
-        """
-        if stale := Postmaster.recorded_in(self.data):
-            return {"PG_GRANDPARENT_PID": str(stale.pid)}
-        (self.data / "postmaster.pid").unlink(missing_ok=True)  # Torn by a power cut.
-        return {}
 
     def _socket_folder(self) -> Path:
         # Not in the home, since a socket's path holds about 100 bytes, and not in TMPDIR, which
