@@ -15,6 +15,7 @@ _PLACEHOLDERS = frozenset(
         "DEFAULT STRING", "NOT APPLICABLE", "NOT AVAILABLE", "NOT SPECIFIED",
         "TO BE FILLED BY O.E.M.", "TO BE FILLED BY O.E.M", "TO BE FILLED BY OEM",
         "SYSTEM SERIAL NUMBER", "SYSTEMSERIALNUMBER", "CHASSIS SERIAL NUMBER", "#N/A",
+        "BASE BOARD SERIAL NUMBER", "TYPE1 - SERIALNUMBER", "TBD", "#REF!", "#VALUE!", "#NAME?",
     }
 )  # fmt: skip
 _SCIENTIFIC = re.compile(r"\d([.,]\d+)?E\+\d+")
@@ -49,4 +50,6 @@ def defect(serial: str) -> str | None:
         return "a spreadsheet turned the serial into scientific notation"
     if has_control(serial):
         return "the serial holds a control character"
+    if not any(map(str.isalnum, serial)):
+        return "placeholder serial"
     return None
