@@ -9,6 +9,8 @@ _ZONE_SLACK = timedelta(days=1)  # a local time with no zone can lie ahead of UT
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _EPOCH = re.compile(r"([0-9]{10})(?:[0-9]{3}|\.[0-9]+)?")
+_SPREADSHEET_DAYS = re.compile(r"[0-9]{5}([.,][0-9]+)?")  # a date cell that lost its format
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _SLASHED = re.compile(r"(\d\d?)[/-](\d\d?)[/-](?P<year>\d{4}|\d\d)\b")
 _DATES = (
     re.compile(r"(?P<year>\d{4})[/.-](?P<month>\d\d?)[/.-](?P<day>\d\d?)"),
@@ -55,6 +57,9 @@ def _is_day_first(cells: Iterable[str]) -> bool | None:
 def _parse(cell: str, day_first: bool | None) -> datetime | None:
     if epoch := _EPOCH.fullmatch(cell):
         return datetime.fromtimestamp(int(epoch[1]), UTC)
+    if _SPREADSHEET_DAYS.fullmatch(cell):
+        seconds = round(float(cell.replace(",", ".")) * 86_400)
+        return _SPREADSHEET_EPOCH + timedelta(seconds=seconds)
     try:
         time = datetime.fromisoformat(cell)
     except ValueError:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 
@@ -20,7 +20,7 @@ _DELIMITERS = ",;\t|"
 _ENCODINGS = (
     "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "mac-roman",
 )  # fmt: skip
-_SEP_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*(?:[\r\n]|$)', re.IGNORECASE)
+_SEP_LINE = re.compile(r'"?sep=([,;\t|:^~])"?[,;\t ]*(?:[\r\n]|$)', re.IGNORECASE)
 
 
 def split_text(data: bytes, encoding: str | None) -> list["Delimited"]:
@@ -52,7 +52,7 @@ class Delimited:
         return list(islice(filled(self._sampled()), HEAD_ROWS))
 
     def rows(self) -> Iterator[Row]:
-        if self._height > MAX_ROWS:
+        if self._height > MAX_ROWS + HEAD_ROWS:
             check_height(self._parsed())
         return self._parsed()
 
@@ -62,14 +62,16 @@ class Delimited:
             yield from islice(enumerate(stream, 1), self._skip, None)
 
     def _sampled(self) -> Iterator[Row]:
-        # The delimiter may be the wrong one, so trouble here says nothing about the file.
-        lines = islice(io.StringIO(self._sample, newline=""), self._skip, None)
-        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
+        lines = io.StringIO(self._sample, newline="").readlines()
+        reader = csv.reader(lines[self._skip :], delimiter=self._delimiter, skipinitialspace=True)
         line = self._skip + 1
-        with suppress(csv.Error, ValueError):
+        try:
             for cells in reader:
                 yield line, cells
                 line = self._skip + reader.line_num + 1
+        except csv.Error:
+            # Too long for a cell, but the delimiter may be the wrong one, or the text no table.
+            yield line, [lines[line - 1].strip()[:200]]
 
     def _parsed(self) -> Iterator[Row]:
         line = self._skip + 1

@@ -1,5 +1,6 @@
 """An MDM or asset export, as rows for the import to judge."""
 
+import gc
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -70,10 +71,20 @@ def _from_table(header: Header) -> Inventory:
             values[field] = _convert(field, column.cells, serials)
 
     by_row = zip(*(values.get(field, repeat(None)) for field in InventoryRow._fields), strict=False)
-    # InventoryRow._make would do, at the price of a Python call for each row.
-    rows: list[InventoryRow] = list(map(partial(tuple.__new__, InventoryRow), by_row))
+    rows = _as_rows(by_row)
     footers = _take_footers(rows)
     return Inventory(rows, used, table.ragged + footers)
+
+
+def _as_rows(values: Iterable[tuple[object, ...]]) -> list[InventoryRow]:
+    # The collector would walk the growing list again and again, for half of a large file's time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return list(map(partial(tuple.__new__, InventoryRow), values))  # _make, without the call
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _best_column(table: Table, field: str, choices: int) -> Column:

@@ -1,7 +1,7 @@
 """The child process that opens a workbook: `python unpack.py MEMORY_CAP [SHEET] < workbook`.
 
 calamine holds a sheet as one dense block and aborts the process when it cannot have it. A file
-of 5 kB with a cell in the far corner asks for 500 GB, so the asking is done here, under a cap.
+of 5 kB with one cell far from the rest can ask for 3 GB, so it asks here, under a cap.
 This file imports nothing of bulkjobs, to start quickly.
 """
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 DAMAGED = 3
 LOCKED = 4
+TOO_LARGE = 5
 
 _BATCH = 1_000
 
@@ -75,8 +76,10 @@ def main(memory_cap: str, wanted: str | None = None) -> int:
         marshal.dump(unpack(sys.stdin.buffer.read(), wanted), sys.stdout.buffer)
     except PasswordError:
         return LOCKED
-    except CalamineError:
-        return DAMAGED
+    except MemoryError:
+        return TOO_LARGE
+    except CalamineError as error:
+        return TOO_LARGE if "limit exceeded" in str(error) else DAMAGED
     return 0
 
 

@@ -32,7 +32,7 @@ class Sheet:
         return list(islice(filled(self._unpacked()), HEAD_ROWS))
 
     def rows(self) -> Iterator[Row]:
-        if self._batches and marshal.loads(self._batches[-1])[-1][0] > MAX_ROWS:
+        if self._batches and marshal.loads(self._batches[-1])[-1][0] > MAX_ROWS + HEAD_ROWS:
             check_height(self._unpacked())
         return self._unpacked()
 
@@ -57,7 +57,7 @@ def open_sheets(data: bytes, wanted: str | None) -> list[Sheet]:
     except subprocess.TimeoutExpired:
         raise too_large(f"The workbook takes more than {_SECONDS} seconds to open.") from None
     if child.returncode:
-        raise _failure(child)
+        raise _failure(child.returncode)
     names, sheets = marshal.loads(child.stdout)
     if wanted is not None and not sheets:
         raise invalid(
@@ -82,10 +82,10 @@ def _unpacked_size(data: bytes) -> int:
     return size
 
 
-def _failure(child: subprocess.CompletedProcess[bytes]) -> Refusal:
-    if child.returncode == unpack.LOCKED:
+def _failure(status: int) -> Refusal:
+    if status == unpack.LOCKED:
         return invalid("The workbook has a password. Save a copy without one.")
-    if child.returncode < 0 or b"memory" in child.stderr.lower():
+    if status == unpack.TOO_LARGE or status < 0:  # below zero: aborted at the memory cap
         return too_large(
             "The workbook needs too much memory to open, as when a stray cell lies far from "
             "the list.",

@@ -1,0 +1,129 @@
+"""Any bytes give a result or a refusal, and what is past a limit is refused cheaply."""
+
+import io
+import subprocess
+import sys
+import zipfile
+from contextlib import suppress
+
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bulkjobs.domain.refusals import Code, Refusal
+from bulkjobs.entrypoints.formats import source
+from bulkjobs.entrypoints.formats.dates import read_dates
+from bulkjobs.entrypoints.formats.inventory import read_inventory
+from bulkjobs.entrypoints.formats.lists import read_rows, read_serials
+from bulkjobs.entrypoints.formats.source import MAX_BYTES, MAX_ROWS, read_source
+from bulkjobs.entrypoints.formats.workbook import MAX_UNPACKED_BYTES
+from tests.unit.formats.workbooks import workbook
+
+PIECES = [
+    *',,,;\t|\n\n\n\r"" \'=\0\x1b\ufeff\u200bé',
+    *("Serial", "Room", "Room", "Last seen", "UDID", "OS", "sep=", "Q1", "3/9/26", "Total"),
+]
+texts = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
+encoded = st.builds(str.encode, texts, st.sampled_from(["utf-8", "utf-16"]))
+choices = st.sampled_from([{}, {}, {}, {"serial": "#2"}, {"location": "Q1"}, {"serial": ""}])
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(encoded | st.binary(max_size=40), choices)
+def test_generated_files(data, columns):
+    for read in (read_inventory, read_serials):
+        with suppress(Refusal):
+            read(data, columns=columns)
+    with suppress(Refusal):
+        read_rows(data, "location", columns=columns)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(st.text("0129/-.: TZ+٣", max_size=24) | st.datetimes().map(str), max_size=3))
+def test_generated_dates(cells):
+    assert all(time is None or time.tzinfo for time in read_dates(cells))
+
+
+@settings(derandomize=True, deadline=None, max_examples=12)
+@given(st.floats(0, 1), st.binary(max_size=8))
+def test_damaged_workbooks(where, junk):
+    data = workbook({"Cart": [["Serial"], ["Q1"]]})
+    at = int(where * len(data))
+    with suppress(Refusal):
+        read_inventory(data[:at] + junk + data[at + 8 :])
+
+
+def too_large(data, words):
+    with pytest.raises(Refusal, match=words) as refused:
+        read_inventory(data)
+    assert refused.value.code is Code.TOO_LARGE
+
+
+def test_a_huge_cell_or_row():
+    too_large(b"Serial,Room\nQ1," + b"x" * 200_000, "Line 2")
+    too_large(b"Serial,Room\nQ1" + b"," * 2_000_000, "Line 2")
+
+
+def test_the_row_limit_is_exact_and_counts_no_empty_rows(monkeypatch):
+    monkeypatch.setattr(source, "MAX_ROWS", 3)
+    assert len(read_inventory(b"Serial\n" + b"Q1\n\n" * 3).rows) == 3
+    too_large(b"Serial\n" + b"Q1\n" * 4, "more than 3 rows")
+    too_large(b"Q1\n" * 4, "more than 3 rows")
+
+
+def test_a_workbook_that_unpacks_too_far():
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", "")
+        archive.filelist[0].file_size = MAX_UNPACKED_BYTES + 1
+    too_large(out.getvalue(), "unpacks")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory cap")
+@pytest.mark.parametrize("cell", ["Z1048576", "XFD1048576"])
+def test_a_workbook_with_a_cell_far_from_the_rest(cell):
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "Serial")
+        sheet.write(cell, "stray")
+    too_large(out.getvalue(), "stray cell")
+
+
+UNDER_A_CAP = """
+import resource
+from bulkjobs.domain.refusals import Refusal
+from bulkjobs.entrypoints.formats.inventory import read_inventory
+from bulkjobs.entrypoints.formats.source import read_source
+
+resource.setrlimit(resource.RLIMIT_AS, (200_000_000, 200_000_000))
+try:
+    read_inventory(read_source("-"))
+except Refusal as refusal:
+    print(refusal.code)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory cap")
+@pytest.mark.parametrize(
+    ("row", "count"), [(b"Q1,aa,bb,cc,dd\n", 2 * MAX_ROWS), (b"x" * 1000, MAX_BYTES // 1000)]
+)
+def test_past_the_limits_under_a_memory_cap(row, count):
+    data = b"serial,name,campus,location,asset_tag\n" + row * count
+    child = subprocess.run([sys.executable, "-c", UNDER_A_CAP], input=data, capture_output=True)
+    assert child.stdout == b"too_large\n", child.stderr
+
+
+def test_a_path_that_cannot_be_read(tmp_path):
+    with (tmp_path / "huge").open("wb") as huge:
+        huge.truncate(MAX_BYTES + 1)
+    for name, words in [("gone", "no file"), ("", "folder"), ("huge", "100 MB"), ("\0", "Cannot")]:
+        with pytest.raises(Refusal, match=words):
+            read_source(str(tmp_path / name))
+
+
+def test_a_path_and_standard_input(tmp_path, monkeypatch):
+    (tmp_path / "list").write_bytes(b"Q1")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"Q2")))
+    assert (read_source(str(tmp_path / "list")), read_source("-")) == (b"Q1", b"Q2")

@@ -1,0 +1,94 @@
+import csv
+import io
+import zipfile
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bulkjobs.domain.rows import InventoryRow, Platform
+from bulkjobs.domain.text import has_control
+from bulkjobs.entrypoints.formats.export import write_csv, write_xlsx
+from bulkjobs.entrypoints.formats.guard import guard, unguard
+from bulkjobs.entrypoints.formats.inventory import read_inventory
+from bulkjobs.entrypoints.formats.lists import read_serials
+
+DEVICE_HEADER = (
+    "serial", "name", "campus", "location", "location_owner", "synced_location", "asset_tag",
+    "platform", "last_seen",
+)  # fmt: skip
+JOB_HEADER = ("serial", "status", "attempts", "error_code", "error_message", "before", "after")
+
+awkward = st.text("'=+-@\" ,;|07aé", max_size=6)
+words = st.sampled_from(["None", "CLEAR!", "Serial", "Room", '="7"', "'007", "<r>a</r>"])
+texts = st.one_of(awkward, words, st.text(max_size=8)).map(
+    lambda text: None if has_control(text) else text.strip() or None
+)
+times = st.datetimes(datetime(2010, 1, 1), datetime(2025, 1, 1))  # noqa: DTZ001
+devices = st.builds(
+    InventoryRow,
+    serial=st.from_regex(r"['=+-]?[0-9A-Z]{1,12}", fullmatch=True),
+    name=texts,
+    campus=texts,
+    location=texts,
+    asset_tag=texts,
+    udid=st.none(),
+    enrolled=st.none(),
+    line=st.none(),
+    platform=st.none() | st.sampled_from(Platform),
+    last_seen=st.none() | times.map(lambda time: time.replace(tzinfo=UTC)),
+)
+
+
+def written(write, header, rows, **options):
+    out = io.BytesIO()
+    write(header, iter(rows), out, **options)
+    return out.getvalue()
+
+
+def assert_loads_again(write, fleet):
+    rows = [[getattr(device, field, "other") for field in DEVICE_HEADER] for device in fleet]
+    loaded = read_inventory(written(write, DEVICE_HEADER, rows))
+    assert [row._replace(line=None) for row in loaded.rows] == fleet
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(st.lists(devices, max_size=4))
+def test_a_csv_export_loads_again_unchanged(fleet):
+    assert_loads_again(write_csv, fleet)
+
+
+@settings(derandomize=True, deadline=None, max_examples=6)
+@given(st.lists(devices, min_size=10, max_size=20))
+def test_an_xlsx_export_loads_again_unchanged(fleet):
+    assert_loads_again(write_xlsx, fleet)
+
+
+@settings(derandomize=True, max_examples=500)
+@given(awkward)
+def test_the_guard_comes_off_exactly(text):
+    assert unguard(guard(text)) == text
+    assert not guard(text).lstrip().startswith(("=", "+", "-", "@"))
+
+
+@pytest.mark.parametrize("write", [write_csv, write_xlsx])
+def test_a_job_export_loads_as_a_list(write):
+    data = written(write, JOB_HEADER, [("0042", "failed", 3, "x", "No, sorry.", None, "=1+1")])
+    assert [entry.serial for entry in read_serials(data)] == ["0042"]
+
+
+def test_csv_guards_formulas_and_nothing_else():
+    data = written(write_csv, "abcd", [("=1+1", "0042", -3, None)], bom=True)
+    assert list(csv.reader(data.decode().splitlines())) == [
+        ["\ufeffa", "b", "c", "d"],
+        ["'=1+1", "0042", "-3", ""],
+    ]
+
+
+def test_xlsx_stores_text_as_text():
+    with zipfile.ZipFile(io.BytesIO(written(write_xlsx, "ab", [("=1+1", "0042")]))) as archive:
+        sheet = archive.read("xl/worksheets/sheet1.xml")
+    assert b"<t>=1+1</t>" in sheet
+    assert b"<t>0042</t>" in sheet
+    assert b"<f>" not in sheet

@@ -1,0 +1,82 @@
+import pytest
+
+from bulkjobs.domain.refusals import Refusal
+from bulkjobs.domain.serials import Entry
+from bulkjobs.entrypoints.formats.lists import read_rows, read_serials
+from tests.unit.formats.workbooks import workbook
+
+
+def serials(data, **options):
+    return [entry.serial for entry in read_serials(data, **options)]
+
+
+def test_pasted_text_keeps_repeats_and_lines():
+    assert read_serials("\ufeffQ1, q2;Q3\tQ4\u00a0Q1\r\n\r\n 'Q 5' \n".replace("'", '"')) == [
+        *(Entry(serial, None, 1) for serial in ("Q1", "q2", "Q3", "Q4", "Q1")),
+        Entry("Q 5", None, 3),
+    ]
+
+
+def test_a_damaged_serial_stays_whole():
+    assert serials("Q1\nDefault string\n1,23E+11\n") == ["Q1", "Default string", "1,23E+11"]
+
+
+def test_one_line_can_hold_a_whole_fleet():
+    assert len(serials(" ".join(f"QX{number:010}" for number in range(100_000)))) == 100_000
+
+
+def test_a_table_gives_its_serials_or_its_tags():
+    data = b"Name,Asset Tag,Serial\nA,T1,Q1\n\nB,,Q2\nC,T3,\n"
+    assert serials(data) == ["Q1", "Q2", ""]
+    assert serials(data, by_asset_tag=True) == ["T1", "", "T3"]
+
+
+def test_serials_above_a_heading_are_not_dropped_as_a_title():
+    with pytest.raises(Refusal):
+        serials("QX1\nQX2\nSerial\nQX3\n")
+
+
+def test_a_table_without_the_column_is_not_taken_for_a_list():
+    with pytest.raises(Refusal, match="no asset tag column"):
+        serials("Serial,Room\nQ1,12\n", by_asset_tag=True)
+
+
+def test_a_row_with_too_many_cells_refuses_the_list():
+    with pytest.raises(Refusal, match="line 3"):
+        serials("Room,Serial\nGym,Q1\nHall, upper,Q2\n")
+
+
+def test_a_sheet_without_a_header():
+    assert serials(workbook({"Notes": [["Read me"]], "Cart": [["Q1"], [42]]})) == ["Q1", "42"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Room,Serial\n"Hall, upper",Q1\n,Q2\n',
+        '\nQ1,"Hall, upper"\nQ2,\n',
+        "\nQ1\tHall, upper\nQ2\n",
+        "\nQ1;Hall, upper\nQ2;\n",
+    ],
+)
+def test_a_value_per_row(text):
+    assert read_rows(text, "location") == [Entry("Q1", "Hall, upper", 2), Entry("Q2", None, 3)]
+
+
+def test_a_value_that_reads_like_a_header_is_a_value():
+    assert read_rows("Q1,Classroom\n", "location") == [Entry("Q1", "Classroom", 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Serial,Name\nQ1,A\n", "no location column"),
+        ("Q1,Hall, upper\n", "more than two cells"),
+        ("Q1\nQ2\n", "no location for any device"),
+        ("Kit,Where\nQ1,Gym\n", "no serial column"),
+        ("Computer Serial,Room\nQ1,CLEAR!\n", "--clear"),
+    ],
+)
+def test_doubtful_rows_are_refused(text, words):
+    with pytest.raises(Refusal, match=words):
+        read_rows(text, "location")

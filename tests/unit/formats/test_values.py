@@ -1,0 +1,65 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from bulkjobs.domain.rows import Platform
+from bulkjobs.entrypoints.formats.dates import read_dates
+from bulkjobs.entrypoints.formats.platforms import read_platform
+
+SEEN = datetime(2025, 5, 16, 15, 0, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2025-05-16 15:00:00",
+        "2025-05-16 15:00:00.0000000",
+        "2025-05-16T17:00:00+02:00",
+        "2025-05-16 15:00:00 +0000 UTC",
+        "2025/05/16 at 3:00 PM",
+        "5/16/25 15:00",
+        "16/05/2025 15:00:00",
+        "16.05.2025 15:00",
+        "May 16, 2025, 3:00\u202fPM",
+        "16-May-2025 15:00",
+        "1747407600",
+        "1747407600000",
+        "45793.625",
+    ],
+)
+def test_date_spellings(cell):
+    assert read_dates([cell, ""]) == [SEEN, None]
+    assert read_dates(["2025-05-16T15:00:00Z", cell]) == [SEEN, SEEN]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["1970-01-01 00:00:00", "0001-01-01T00:00:00+09:00", "5251-01-05", "Never", "2025-13-45", "0"],
+)
+def test_never_far_future_and_nonsense_are_not_known(cell):
+    assert read_dates([cell]) == [None]
+
+
+def test_the_rest_of_the_column_says_which_number_is_the_month():
+    assert read_dates(["3/9/25"]) == [None]
+    assert read_dates(["3/9/25", "3/30/25"])[0].month == 3
+    assert read_dates(["3/9/25", "30/3/25"])[0].month == 9
+    assert read_dates(["3/9/25", "30/3/25", "3/30/25"])[0] is None
+
+
+@pytest.mark.parametrize(
+    ("cell", "platform"),
+    [
+        *((platform.value, platform) for platform in Platform),
+        ("iOS/iPadOS", Platform.IOS),
+        ("Mac OS X 10.15", Platform.MACOS),
+        ("Microsoft Windows 11 Pro", Platform.WINDOWS),
+        ("Android (fully managed)", Platform.ANDROID),
+        ("Apple TV", Platform.TVOS),
+        ("ubuntu", Platform.LINUX),
+        ("machine", None),
+        ("17.4", None),
+    ],
+)
+def test_platform_spellings(cell, platform):
+    assert read_platform(cell) is platform
