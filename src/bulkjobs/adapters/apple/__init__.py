@@ -1,0 +1,1 @@
+"""Apple's MDM protocol, which is the same through every server."""

@@ -1,0 +1,1 @@
+"""The connector for Fleet, which is polled for receipts and lists its hosts."""

@@ -1,0 +1,97 @@
+"""The gateway to a Fleet server."""
+
+import base64
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from urllib.parse import quote
+
+from bulkjobs.adapters.apple.identifiers import is_id
+from bulkjobs.adapters.fleet.hosts import list_hosts
+from bulkjobs.adapters.fleet.pace import Pace
+from bulkjobs.adapters.fleet.results import read_results
+from bulkjobs.adapters.fleet.verdicts import judge
+from bulkjobs.adapters.mdm_http.client import PATIENCE, Client
+from bulkjobs.adapters.mdm_http.documents import as_document, as_label, as_time
+from bulkjobs.adapters.mdm_http.replies import Fault, Reply, deferred
+from bulkjobs.adapters.mdm_http.sending import send_order
+from bulkjobs.domain.refusals import Code, Refusal
+from bulkjobs.domain.remote.catalogue import Connector
+from bulkjobs.domain.remote.messages import Event, Held, Order, Receipt, Sent
+from bulkjobs.domain.rows import InventoryRow
+from bulkjobs.ports.gateway import ServerStatus
+
+_PAGE_SECONDS = 60.0
+
+
+class FleetGateway:
+    def __init__(
+        self, connector: Connector, environ: Mapping[str, str], reads_per_second: float
+    ) -> None:
+        self._client = Client(connector, environ, lambda token: b"Bearer " + token)
+        self._pace = Pace(reads_per_second)
+
+    def send(self, order: Order, within: float) -> Sent:
+        return send_order(order, time.monotonic() + within, self._enqueue)
+
+    def wake(self, udid: str) -> None:
+        """Fleet before 4.92 has no such request, and wakes hosts only on its own schedule."""
+        if not is_id(udid):
+            return
+        with suppress(Fault):
+            found = self._get(f"/hosts/identifier/{udid}?exclude_software=true")
+            host = as_document(found.body.get("host"))
+            # An identifier also matches host names and serials.
+            if host.get("uuid") == udid and type(host.get("id")) is int:
+                self._request("POST", f"/hosts/{host['id']}/apns_ping", time.monotonic() + PATIENCE)
+
+    def look_up(self, command_id: str, udid: str) -> Receipt | Held | None:
+        try:
+            reply = self._get(f"/commands/results?command_uuid={quote(command_id, safe='')}")
+        except Fault:
+            return None
+        return read_results(reply, command_id, udid)
+
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Sequence[Event]:
+        raise Refusal(Code.UNAUTHENTICATED, "This connector takes no webhooks. Check the URL.")
+
+    def list_devices(self) -> Iterator[InventoryRow]:
+        with self._client.refusing("Its list of hosts was not read to the end."):
+            yield from list_hosts(lambda path: self._get(path, _PAGE_SECONDS))
+
+    def probe(self, push_topic: str | None) -> ServerStatus:
+        with self._client.refusing():
+            about = self._get("/version")
+            if about.status != 200 or "version" not in about.body:
+                raise about.fault()
+            # No date is no fault: Apple MDM may be off, or this role may not see the certificate.
+            certificate = self._get("/apns")
+        version = as_label(about.body["version"])
+        return ServerStatus(version, as_time(certificate.body.get("renew_date")))
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _enqueue(self, order: Order, command: bytes, deadline: float) -> Sent:
+        run = {"command": base64.b64encode(command).decode(), "host_uuids": [order.udid]}
+        reply = self._request("POST", "/commands/run", deadline, json.dumps(run).encode())
+        return judge(reply, order)
+
+    def _get(self, path: str, within: float = PATIENCE) -> Reply:
+        return self._request("GET", path, time.monotonic() + within)
+
+    def _request(
+        self, method: str, path: str, deadline: float, content: bytes | None = None
+    ) -> Reply:
+        """The first reply that is not a 429. Only that status, which stores nothing, repeats."""
+        # Half of the time is kept for the request: one begun at the last moment ends in doubt.
+        latest = (time.monotonic() + deadline) / 2
+        while self._pace.wait_for_turn(latest, is_read=method == "GET"):
+            url = f"/api/v1/fleet{path}"
+            reply = self._client.request(method, url, deadline=deadline, content=content)
+            if reply.status != 429:
+                return reply
+            self._pace.pause(reply.pause)
+        wait = self._pace.pause_left()
+        raise Fault(deferred(wait), f"was asked to pause. Try again in {max(wait, 1):.0f} s.")

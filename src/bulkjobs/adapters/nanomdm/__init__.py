@@ -1,0 +1,1 @@
+"""The connector for NanoMDM, which delivers receipts by webhook."""

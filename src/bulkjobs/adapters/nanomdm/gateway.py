@@ -1,0 +1,81 @@
+"""The gateway to a NanoMDM server."""
+
+import base64
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from urllib.parse import quote
+
+from bulkjobs.adapters.apple.identifiers import is_id
+from bulkjobs.adapters.mdm_http.client import PATIENCE, Client, secret
+from bulkjobs.adapters.mdm_http.documents import as_label, as_time
+from bulkjobs.adapters.mdm_http.replies import QUEUED, UNKNOWN, Fault
+from bulkjobs.adapters.mdm_http.sending import send_order
+from bulkjobs.adapters.nanomdm.verdicts import judge
+from bulkjobs.adapters.nanomdm.webhooks import read_webhook
+from bulkjobs.domain.remote.catalogue import Connector
+from bulkjobs.domain.remote.messages import Event, Order, Sent
+from bulkjobs.domain.rows import InventoryRow
+from bulkjobs.ports.gateway import ServerStatus
+
+
+class NanoMdmGateway:
+    def __init__(self, connector: Connector, environ: Mapping[str, str]) -> None:
+        self._client = Client(connector, environ, _basic)
+        self._environ = environ
+        self._webhook_secret_env = connector.webhook_secret_env
+
+    def send(self, order: Order, within: float) -> Sent:
+        deadline = time.monotonic() + within
+        sent = send_order(order, deadline, self._enqueue)
+        # If the command is there after all, only its receipt can tell us.
+        if sent in (QUEUED, UNKNOWN):
+            self._push(order.udid, min(deadline, time.monotonic() + PATIENCE))
+        return sent
+
+    def wake(self, udid: str) -> None:
+        if is_id(udid):
+            self._push(udid)
+
+    def look_up(self, command_id: str, udid: str) -> None:
+        """NanoMDM has no way to ask."""
+
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Sequence[Event]:
+        return read_webhook(body, headers, secret(self._environ, self._webhook_secret_env))
+
+    def list_devices(self) -> Iterator[InventoryRow]:
+        """NanoMDM lists none; its devices are learnt from check-ins and imports."""
+        return iter(())
+
+    def probe(self, push_topic: str | None) -> ServerStatus:
+        with self._client.refusing():
+            about = self._client.request("GET", "/version")
+            if about.status != 200 or "version" not in about.body:
+                raise about.fault()
+            # The version needs no key, so this is what checks it. The key was good if the
+            # answer is 400 (no topic, or a server too old to tell) or 500 (an unknown topic).
+            topic = quote(push_topic or "", safe="")
+            certificate = self._client.request("GET", f"/v1/pushcert?topic={topic}")
+            if certificate.status not in (200, 400, 500):
+                raise certificate.fault()
+        version = as_label(about.body["version"])
+        return ServerStatus(version, as_time(certificate.body.get("not_after")))
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _enqueue(self, order: Order, command: bytes, deadline: float) -> Sent:
+        # With a push in the same request, a slow push service would put the command in doubt.
+        path = f"/v1/enqueue/{order.udid}?nopush=1"
+        reply = self._client.request(
+            "PUT", path, deadline=deadline, content=command, content_type="application/xml"
+        )
+        return judge(reply, order)
+
+    def _push(self, udid: str, deadline: float | None = None) -> None:
+        with suppress(Fault):
+            self._client.request("GET", f"/v1/push/{udid}", deadline=deadline)
+
+
+def _basic(key: bytes) -> bytes:
+    return b"Basic " + base64.b64encode(b"nanomdm:" + key)
