@@ -22,8 +22,7 @@ from bulkjobs.ports.gateway import ServerStatus
 class NanoMdmGateway:
     def __init__(self, connector: Connector, environ: Mapping[str, str]) -> None:
         self._client = Client(connector, environ, _basic)
-        self._environ = environ
-        self._webhook_secret_env = connector.webhook_secret_env
+        self._webhook_secret = lambda: secret(environ, connector.webhook_secret_env)
 
     def send(self, order: Order, within: float) -> Sent:
         deadline = time.monotonic() + within
@@ -41,7 +40,7 @@ class NanoMdmGateway:
         """NanoMDM has no way to ask."""
 
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Sequence[Event]:
-        return read_webhook(body, headers, secret(self._environ, self._webhook_secret_env))
+        return read_webhook(body, headers, self._webhook_secret())
 
     def list_devices(self) -> Iterator[InventoryRow]:
         """NanoMDM lists none; its devices are learnt from check-ins and imports."""
