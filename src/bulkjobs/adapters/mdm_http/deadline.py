@@ -7,9 +7,10 @@ at a time could hold a send past its lease.
 import ssl
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -26,27 +27,44 @@ _IDLE_SECONDS = 2.0
 _deadline: ContextVar[float] = ContextVar("deadline")
 
 
-class DeadlineTransport(httpx2.HTTPTransport):
-    """Neither retries nor follows redirects."""
+class DeadlineTransport:
+    """Neither retries nor follows redirects. Safe to share between threads."""
 
     def __init__(self) -> None:
-        # HTTPTransport has no argument for the network backend, and holds nothing but its pool.
-        self._pool = httpcore2.ConnectionPool(
-            ssl_context=_trust(),
-            max_connections=None,
-            keepalive_expiry=_IDLE_SECONDS,
-            network_backend=_Backend(),
-        )
+        self._trust = _trust()
+        # Not a shared pool, where every request inspects, and may close, the others' connections.
+        self._idle: deque[_Connection] = deque()
 
     @contextmanager
     def exchange(self, request: httpx2.Request, deadline: float) -> Iterator[httpx2.Response]:
         """The response, to be read by `deadline` on the monotonic clock."""
         _deadline.set(deadline)
-        response = self.handle_request(request)
+        connection = self._take_idle() or _Connection(self._trust)
         try:
-            yield response
+            with closing(connection.handle_request(request)) as response:
+                yield response
         finally:
-            response.close()
+            self._idle.append(connection)
+
+    def close(self) -> None:
+        while connection := self._take_idle():
+            connection.close()
+
+    def _take_idle(self) -> "_Connection | None":
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
+
+
+class _Connection(httpx2.HTTPTransport):
+    """A pool of one, which connects again when it has to."""
+
+    def __init__(self, trust: ssl.SSLContext) -> None:
+        # HTTPTransport has no argument for the network backend, and holds nothing but its pool.
+        self._pool = httpcore2.ConnectionPool(
+            ssl_context=trust, keepalive_expiry=_IDLE_SECONDS, network_backend=_Backend()
+        )
 
 
 def _trust() -> ssl.SSLContext:
