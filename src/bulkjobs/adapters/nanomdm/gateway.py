@@ -2,7 +2,7 @@
 
 import base64
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from urllib.parse import quote
 
@@ -22,7 +22,8 @@ from bulkjobs.ports.gateway import ServerStatus
 class NanoMdmGateway:
     def __init__(self, connector: Connector, environ: Mapping[str, str]) -> None:
         self._client = Client(connector, environ, _basic)
-        self._webhook_secret = lambda: secret(environ, connector.webhook_secret_env)
+        variable = connector.webhook_secret_env
+        self._webhook_secret: Callable[[], bytes] = lambda: secret(environ, variable)
 
     def send(self, order: Order, within: float) -> Sent:
         deadline = time.monotonic() + within
