@@ -32,6 +32,7 @@ class InventoryRow(NamedTuple):
     platform: Platform | None = None
     last_seen: datetime | None = None
     enrolled: bool | None = None  # False: the MDM server says that it no longer manages the device
+    manual: frozenset[str] | None = None  # in our own export, the fields that a person had set
     line: int | None = None
 
 

@@ -64,7 +64,9 @@ class Effect(StrEnum):
         return self in (Effect.QUERY, Effect.OVERWRITE)
 
 
-APPLE = frozenset({Platform.IOS, Platform.MACOS, Platform.TVOS, Platform.VISIONOS, Platform.WATCHOS})
+APPLE = frozenset(
+    {Platform.IOS, Platform.MACOS, Platform.TVOS, Platform.VISIONOS, Platform.WATCHOS}
+)
 
 
 @dataclass(frozen=True)

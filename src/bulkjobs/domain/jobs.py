@@ -1,0 +1,119 @@
+"""A job: what was asked, which never changes, and its course since."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from bulkjobs.domain.access import Campuses
+from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.fields import Stamp
+from bulkjobs.domain.guardrails import Guardrails
+from bulkjobs.domain.tally import Tally
+from bulkjobs.domain.targets import LOCAL_MOVES, REMOTE_MOVES, UNRESOLVED, Moves, Status
+
+APPROVAL_LAPSES = timedelta(days=3)
+JUDGED_FROM = 10  # outcomes, before the failure share is judged within a wave
+
+
+class JobStatus(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    COMPLETED = "completed"
+    CANCELLED = "cancelled"
+
+
+class Hold(StrEnum):
+    PAUSED = "paused"
+    SCHEDULED = "scheduled"
+    APPROVAL = "approval"
+    WAVE = "wave"
+
+
+class Pause(StrEnum):
+    BY_HAND = "by_hand"
+    FAILURES = "failures"
+
+
+class Course(NamedTuple):
+    """What has happened to a job. `settle` derives the first four from the rest."""
+
+    status: JobStatus = JobStatus.PENDING
+    hold: Hold | None = None
+    wake_at: datetime | None = None
+    finished_at: datetime | None = None
+    reached: int = 0  # the cursor: no untried target lies at or before this position
+    released: int = 0  # the last position of the current wave
+    pause: Pause | None = None
+    excused_outcomes: int = 0  # as of the last resume, which accepts the failures so far
+    excused_failures: int = 0
+    needs_approval: bool = False
+    approver: str | None = None
+    cancel_asked: bool = False
+    cancel_took_effect: bool = False
+    database: str | None = None  # the identity of the database that last saw a remote job
+
+
+class Job(NamedTuple):
+    id: str
+    creator: str
+    operation: str
+    input: Mapping[str, Any]
+    remote: bool
+    campuses: Campuses
+    size: int
+    created_at: datetime
+    key: str | None
+    fingerprint: str | None
+    guardrails: Guardrails
+    course: Course
+    tally: Tally
+
+    @property
+    def intent(self) -> Stamp:
+        start = self.guardrails.not_before
+        return Stamp(max(start, self.created_at) if start else self.created_at, self.id)
+
+    @property
+    def moves(self) -> Moves:
+        return REMOTE_MOVES if self.remote else LOCAL_MOVES
+
+    @property
+    def takes_a_place(self) -> bool:
+        return self.course.hold is None and self.tally.ours_to_do > 0
+
+    def is_held(self, now: datetime) -> bool:
+        """Whether nothing may be applied or claimed now. A wave holds back only the later ones."""
+        return self.course.needs_approval or bool(self.course.pause) or self.intent.at > now
+
+    def workable(self, now: datetime) -> frozenset[Status]:
+        """Which targets the worker may touch. Leases run out under a hold too."""
+        return UNRESOLVED - {Status.PENDING} if self.is_held(now) else UNRESOLVED
+
+    def next_untried(self, most: int, now: datetime) -> range:
+        """The positions that the next slice may take."""
+        reached = self.course.reached
+        if self.is_held(now) or not self.tally.untried:
+            return range(0)
+        if self.guardrails.stop_at is not None and reached < JUDGED_FROM:
+            most = min(most, JUDGED_FROM - reached)
+        return range(reached + 1, min(reached + most, self.course.released) + 1)
+
+    def expiry(self, now: datetime) -> Cause | None:
+        """Why the targets that have not started never will, once that time has come."""
+        time, cause = self.expires or (None, None)
+        return cause if time and time <= now else None
+
+    @property
+    def expires(self) -> tuple[datetime, Cause] | None:
+        if not self.tally.unstarted:
+            return None
+        ends = []
+        if self.guardrails.deadline:
+            ends.append((self.guardrails.deadline, Cause.DEADLINE_PASSED))
+        if self.course.needs_approval:
+            ends.append((self.created_at + APPROVAL_LAPSES, Cause.APPROVAL_LAPSED))
+        return min(ends, default=None)
+
+    def with_course(self, **changes: Any) -> "Job":
+        return self._replace(course=self.course._replace(**changes))

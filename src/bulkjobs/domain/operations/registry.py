@@ -1,0 +1,53 @@
+"""The closed list of operations, and the way from a name and JSON input to one of them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import MISSING, fields
+from typing import Any, get_type_hints
+
+from bulkjobs.domain.operations.base import LocalOperation, Operation
+from bulkjobs.domain.operations.commands import COMMANDS
+from bulkjobs.domain.operations.release_location import ReleaseLocation
+from bulkjobs.domain.operations.set_asset_tag import SetAssetTag
+from bulkjobs.domain.operations.set_location import SetLocation
+from bulkjobs.domain.operations.undo import UNDO
+from bulkjobs.domain.refusals import Code, Refusal, invalid
+from bulkjobs.domain.text import listing, quoted
+
+_BUILT_IN: tuple[type[Operation], ...] = (SetLocation, ReleaseLocation, SetAssetTag, *COMMANDS)
+
+
+class Registry:
+    def __init__(self, added: Iterable[type[LocalOperation]] = ()) -> None:
+        self.offered = {kind.name: kind for kind in _BUILT_IN}
+        self._known = self.offered | {kind.name: kind for kind in UNDO.values()}
+        for kind in added:
+            if kind.name in self._known:
+                raise invalid(f"The operation {kind.name} exists already. Choose another name.")
+            self.offered[kind.name] = self._known[kind.name] = kind
+
+    def knows(self, name: str) -> bool:
+        return name in self._known
+
+    def parse(self, name: str, given: Mapping[str, Any]) -> Operation:
+        """The operation that a caller asks for; refused unless its input is exactly right."""
+        if (kind := self.offered.get(name)) is None:
+            known = ", ".join(self.offered)
+            raise invalid(f"There is no operation {quoted(name)}. Use one of: {known}.")
+        inputs = {each.name: each for each in fields(kind)}
+        if unknown := sorted(given.keys() - inputs.keys()):
+            takes = ", ".join(inputs) or "no input"
+            raise invalid(f"{name} has no input {listing(unknown)}. It takes {takes}.")
+        for key, each in inputs.items():
+            if key not in given and each.default is MISSING:
+                raise invalid(f"{name} needs the input '{key}'.")
+            if key in given and not isinstance(given[key], get_type_hints(kind)[key]):
+                raise invalid(f"The input '{key}' of {name} has the wrong type.")
+        return kind(**given)
+
+    def restore(self, name: str, stored: Mapping[str, Any]) -> Operation:
+        """The operation of a stored job."""
+        if name not in self._known:
+            raise Refusal(
+                Code.CONFLICT, f"{name} belongs to another program. Use that one for this job."
+            )
+        return self._known[name](**stored)

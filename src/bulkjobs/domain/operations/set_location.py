@@ -1,0 +1,28 @@
+from dataclasses import dataclass
+from typing import ClassVar
+
+from bulkjobs.domain.fields import Edit, Field
+from bulkjobs.domain.operations.base import LocalOperation
+from bulkjobs.domain.refusals import invalid
+
+
+@dataclass(frozen=True)
+class SetLocation(LocalOperation):
+    """One location for all, none (`clear`), or with neither, the one that each serial brings."""
+
+    name: ClassVar[str] = "device.setLocation"
+
+    location: str | None = None
+    clear: bool = False
+
+    def __post_init__(self) -> None:
+        if self.clear and self.location is not None:
+            raise invalid("Give a location or clear it, not both.")
+        self._tidy("location", "location")
+
+    @property
+    def per_device(self) -> str | None:
+        return None if self.location or self.clear else "location"
+
+    def edit(self, current: Field, argument: str | None) -> Edit:
+        return Edit(self.location or argument)

@@ -1,0 +1,122 @@
+"""One attempt to put a command on a device's queue, and all that is learnt of it afterwards.
+
+Each method returns the command unchanged when the news adds nothing, so repeated, early and late
+news all reach the same end.
+"""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.remote.messages import Answer, Receipt, Sent, Verdict
+from bulkjobs.domain.serials import normalise
+
+_STRENGTH = {answer: rank for rank, answer in enumerate((None, *Answer))}
+_FAILURES = {Answer.ERROR: Cause.DEVICE_ERROR, Answer.FORMAT_ERROR: Cause.FORMAT_ERROR}
+
+
+class Command(NamedTuple):
+    id: str
+    job_id: str
+    position: int
+    serial: str
+    sequence: int
+    operation: str
+    question: bool  # it only asks the device for its serial, ahead of an erase
+    connector: str | None
+    udid: str | None
+    polled: bool
+    claimed_at: datetime
+    lease_until: datetime
+    verdict: Verdict | None = None  # None while the lease is out
+    cause: Cause | None = None
+    answer: Answer | None = None
+    answered_at: datetime | None = None
+    heard_at: datetime | None = None  # the latest not-now, from which silence is counted
+    resolved_ran: bool | None = None  # a person's word
+    resolved_at: datetime | None = None
+    wants_wake: bool = False
+
+    @property
+    def is_answered(self) -> bool:
+        return self.answer not in (None, Answer.NOT_NOW)
+
+    @property
+    def may_have_left(self) -> bool:
+        return self.verdict in (None, Verdict.QUEUED, Verdict.UNKNOWN)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it may have run, or may yet, for all we know."""
+        return self.may_have_left and not self.is_answered and self.resolved_ran is None
+
+    @property
+    def ran_at(self) -> datetime | None:
+        if self.question:
+            return None
+        if self.answer is Answer.ACKNOWLEDGED:
+            return self.answered_at
+        return self.resolved_at if self.resolved_ran else None
+
+    def sent(self, outcome: Sent) -> "Command":
+        """The sender's report. After its lease, only "queued" still counts."""
+        if self.verdict is None:
+            unknown = outcome.verdict is Verdict.UNKNOWN
+            cause = Cause.OUTCOME_UNKNOWN if unknown else outcome.cause
+            return self._replace(verdict=outcome.verdict, cause=cause)
+        return self.found() if outcome.verdict is Verdict.QUEUED else self
+
+    def found(self) -> "Command":
+        """The server turns out to hold it."""
+        if self.cause is not Cause.OUTCOME_UNKNOWN or self.is_answered or self.resolved_ran:
+            return self
+        return self._replace(verdict=Verdict.QUEUED, cause=None, resolved_ran=None)
+
+    def received(self, receipt: Receipt, now: datetime) -> "Command":
+        # The server's clock is believed only as far as ours allows.
+        at = max(self.claimed_at, min(receipt.at or now, now))
+        if receipt.answer is Answer.NOT_NOW:
+            return self._deferred_by_device(at)
+        if _STRENGTH[receipt.answer] <= _STRENGTH[self.answer]:
+            return self
+        cause = _FAILURES.get(receipt.answer)
+        if self.question and not cause:
+            said = (receipt.values or {}).get("SerialNumber")
+            cause = None if normalise(str(said)) == self.serial else Cause.WRONG_DEVICE
+        return self._replace(
+            verdict=Verdict.QUEUED, cause=cause, answer=receipt.answer, answered_at=at
+        )
+
+    def _deferred_by_device(self, at: datetime) -> "Command":
+        if self.is_answered:
+            return self
+        since = min(at, self.answered_at or at)
+        noted = self._replace(answer=Answer.NOT_NOW, answered_at=since)
+        is_news = self.heard_at is None or at > self.heard_at
+        if not is_news or self.cause is Cause.ENROLMENT_CHANGED or self.resolved_ran:
+            return noted
+        return noted._replace(verdict=Verdict.QUEUED, cause=None, heard_at=at, resolved_ran=None)
+
+    def lapses_at(self, silence: timedelta) -> datetime | None:
+        if self.verdict is None:
+            return self.lease_until
+        if self.verdict is Verdict.QUEUED and self.is_open:
+            return ((not self.question and self.heard_at) or self.claimed_at) + silence
+        return None
+
+    def lapsed(self, now: datetime, silence: timedelta) -> "Command":
+        if (deadline := self.lapses_at(silence)) is None or deadline > now:
+            return self
+        cause = Cause.OUTCOME_UNKNOWN if self.verdict is None else Cause.NO_RECEIPT
+        return self._replace(verdict=Verdict.UNKNOWN, cause=cause)
+
+    def voided(self) -> "Command":
+        """The server dropped the queue that it was on, maybe after the device took it."""
+        if not self.is_open:
+            return self
+        return self._replace(verdict=Verdict.UNKNOWN, cause=Cause.ENROLMENT_CHANGED)
+
+    def resolved(self, ran: bool, now: datetime) -> "Command":
+        if not self.is_open or self.question:
+            return self
+        return self._replace(resolved_ran=ran, resolved_at=now)

@@ -1,0 +1,177 @@
+"""The remote state machine: a target's state follows from its commands.
+
+Nothing here sends a command again while an earlier one may have run, unless the operation's
+effect is safe to repeat. That is the product's central promise; `_unknown` is where it is kept.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import takewhile
+
+from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.operations.base import RemoteOperation
+from bulkjobs.domain.operations.commands import Erase
+from bulkjobs.domain.remote.commands import Command
+from bulkjobs.domain.remote.messages import Verdict
+from bulkjobs.domain.targets import (
+    CANCELLED,
+    FAILED,
+    FINAL,
+    PENDING,
+    ROUND_ATTEMPTS,
+    RUNNING,
+    SUCCEEDED,
+    UNCERTAIN,
+    State,
+    backoff,
+)
+
+# An old answer no longer shows who holds the device, or that it is awake.
+ANSWER_IS_FRESH = timedelta(minutes=15)
+_SOONEST_LOOK = timedelta(seconds=2)
+_LATEST_LOOK = {Verdict.QUEUED: timedelta(hours=1), Verdict.UNKNOWN: timedelta(hours=12)}
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """The rules for one job's targets at one moment. Commands come oldest first."""
+
+    operation: RemoteOperation
+    cancelled: bool
+    silence: timedelta
+    now: datetime
+
+    def must_ask(self, commands: Sequence[Command], udid: str) -> bool:
+        """An erase goes only to a device that has just confirmed its serial."""
+        if not isinstance(self.operation, Erase) or self.operation.queue_offline:
+            return False
+        last = commands[-1] if commands else None
+        if not (last and last.question and last.is_answered and last.answered_at):
+            return True
+        return (
+            bool(last.cause) or last.udid != udid or last.answered_at < self.now - ANSWER_IS_FRESH
+        )
+
+    def claimed(self, state: State, command: Command) -> State:
+        if command.question:
+            return state.waiting(PENDING, command.lease_until)
+        state = state.attempted()._replace(dispatched_at=self.now, receipt=None, receipt_at=None)
+        return state.waiting(RUNNING, command.lease_until)
+
+    def follow(self, state: State, commands: Sequence[Command], changed: Command) -> State:
+        """The target's state after news about one of its commands."""
+        if state.status in FINAL:
+            return state
+        if changed.ran_at:
+            return _with_receipt(state, changed).ended(SUCCEEDED, self.now)
+        if changed.id != commands[-1].id or (changed.question and state.status is not PENDING):
+            return state
+        if changed.question:
+            state = self._after_question(state, commands)
+        else:
+            state = self._after_attempt(_with_receipt(state, changed), commands)
+        return self._unless_cancelled(state, commands)
+
+    def deferred(
+        self, state: State, earlier: Sequence[Command], unsent: Command, wait: timedelta
+    ) -> State:
+        """The command never left, through no fault, so it is forgotten and its attempt returned."""
+        if state.status is not (PENDING if unsent.question else RUNNING):
+            return state
+        if not unsent.question:
+            state = state._replace(
+                attempts=state.attempts - 1,
+                round_attempts=state.round_attempts - 1,
+                dispatched_at=None,
+            )
+        return self._unless_cancelled(
+            state.waiting(PENDING, self.now + wait, unsent.cause), earlier
+        )
+
+    def withdrawn(self, state: State, commands: Sequence[Command], cause: Cause) -> State:
+        """A pending target is called off. Only one that was never sent can say `cancelled`."""
+        sent = [each for each in commands if each.may_have_left and not each.question]
+        if not sent:
+            return state.ended(CANCELLED, self.now, cause)
+        last = sent[-1]
+        state = _with_receipt(state, last)
+        return self._uncertain(state, last) if last.is_open else self._failed(state, last)
+
+    def resolved(self, state: State, ran: bool) -> State:
+        if ran:
+            return state.ended(SUCCEEDED, self.now)
+        return state.ended(FAILED, self.now, Cause.DID_NOT_RUN)
+
+    def next_look(self, command: Command) -> datetime | None:
+        """When the worker should next attend to a command that is still out."""
+        times = [command.lapses_at(self.silence)]
+        if command.polled and command.is_open and command.verdict in _LATEST_LOOK:
+            # Slower as it ages, so that thousands of offline devices do not hammer the server.
+            pause = max(_SOONEST_LOOK, (self.now - command.claimed_at) / 2)
+            times.append(self.now + min(pause, _LATEST_LOOK[command.verdict]))
+        return min(filter(None, times), default=None)
+
+    def _unless_cancelled(self, state: State, commands: Sequence[Command]) -> State:
+        if self.cancelled and state.status is PENDING:
+            return self.withdrawn(state, commands, Cause.CANCELLED)
+        return state
+
+    def _after_attempt(self, state: State, commands: Sequence[Command]) -> State:
+        last = commands[-1]
+        if last.is_open and last.verdict is Verdict.UNKNOWN:
+            return self._unknown(state, last)
+        if last.is_open:
+            return state.waiting(RUNNING, self.next_look(last))
+        if last.may_have_left:
+            return self._failed(state, last)
+        cause = last.cause or Cause.SERVER_REFUSED
+        if last.verdict is Verdict.UNREACHED:
+            state = state.backed_off(last.serial, self.now, cause)
+        else:
+            state = state.ended(FAILED, self.now, cause)
+        # "Not queued" speaks of this attempt alone, and clears no doubt about an earlier one.
+        doubts = [each for each in commands if each.is_open and not each.question]
+        return self._uncertain(state, doubts[-1]) if doubts and state.status is FAILED else state
+
+    def _unknown(self, state: State, command: Command) -> State:
+        if self.operation.effect.safe_to_repeat and state.status is RUNNING:
+            cause = command.cause or Cause.OUTCOME_UNKNOWN
+            again = state.backed_off(command.serial, self.now, cause)
+            if again.status is PENDING:
+                return again
+        return self._uncertain(state, command) if state.status in (RUNNING, UNCERTAIN) else state
+
+    def _uncertain(self, state: State, command: Command) -> State:
+        cause = command.cause or Cause.OUTCOME_UNKNOWN
+        return state.waiting(UNCERTAIN, self.next_look(command), cause)
+
+    def _failed(self, state: State, command: Command) -> State:
+        cause = command.cause if command.is_answered else Cause.DID_NOT_RUN
+        return state.ended(FAILED, self.now, cause)
+
+    def _after_question(self, state: State, commands: Sequence[Command]) -> State:
+        question = commands[-1]
+        if question.cause is Cause.NO_RECEIPT:
+            return self.withdrawn(state, commands, Cause.UNANSWERED)
+        if question.is_answered and not question.cause:
+            return state._replace(receipt=None, receipt_at=None).waiting(PENDING, self.now)
+        if question.is_open and question.verdict is Verdict.QUEUED:
+            state = state._replace(receipt=question.answer, receipt_at=question.answered_at)
+            return state.waiting(PENDING, self.next_look(question))._replace(asking=True)
+        if question.is_answered or question.verdict is Verdict.REFUSED:
+            return state.ended(FAILED, self.now, question.cause or Cause.SERVER_REFUSED)
+        # A question costs no attempt, but a dead server is not asked for ever.
+        lost = takewhile(lambda each: each.question and not each.answer, reversed(commands))
+        if faults := len(list(lost)) % ROUND_ATTEMPTS:
+            until = self.now + backoff(question.serial, faults)
+            return state.waiting(PENDING, until, Cause.SERVER_UNREACHABLE)
+        return state.ended(FAILED, self.now, Cause.SERVER_UNREACHABLE)
+
+
+def _with_receipt(state: State, command: Command) -> State:
+    return state._replace(
+        dispatched_at=command.claimed_at if command.may_have_left else None,
+        receipt=command.answer,
+        receipt_at=command.answered_at,
+    )

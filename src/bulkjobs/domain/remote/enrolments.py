@@ -1,0 +1,98 @@
+"""How a serial is reached: its enrolment at an MDM server."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from bulkjobs.domain.devices import Device
+from bulkjobs.domain.operations.base import RemoteOperation
+from bulkjobs.domain.refusals import Code, Refusal
+from bulkjobs.domain.remote.catalogue import Connector, Traits
+from bulkjobs.domain.rows import Platform
+
+CERTIFICATE_WARNING = timedelta(days=30)
+
+
+@dataclass(frozen=True, slots=True)
+class Enrolment:
+    udid: str
+    serial: str | None = None  # None until a check-in or an import names it
+    connector: str | None = None  # None: the tenant's only connector
+    active: bool = True
+    platform: Platform | None = None
+    changed_at: datetime | None = None  # by the server's clock, to tell a repeat from news
+    sealed_unlock_token: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Pin:
+    """A PIN that may have reached a Mac. It outlives the job and the device."""
+
+    serial: str
+    job_id: str
+    campus: str
+    operation: str
+    created_at: datetime
+    sealed: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    enrolment: Enrolment
+    connector: Connector
+    platform: Platform | None
+    polled: bool
+
+    @property
+    def takes_pin(self) -> bool:
+        return self.platform in (None, Platform.MACOS)
+
+
+@dataclass(frozen=True, slots=True)
+class Routes:
+    """The ways to some devices. `enrolments` holds the active ones, by serial."""
+
+    enrolments: Mapping[str, Enrolment]
+    connectors: Mapping[str, Connector]
+    traits: Mapping[str, Traits]
+
+    def find(self, device: Device, operation: RemoteOperation) -> Route | str:
+        """The route for this command, or why there is none."""
+        if device.retired_at:
+            return "it is retired"
+        if (enrolment := self.enrolments.get(device.serial)) is None:
+            return "it has no MDM enrolment"
+        only = next(iter(self.connectors)) if len(self.connectors) == 1 else ""
+        connector = self.connectors.get(enrolment.connector or only)
+        if connector is None or connector.kind not in self.traits:
+            return "no connector serves its enrolment; add one, or import it with --connector"
+        traits = self.traits[connector.kind]
+        platform = device.platform or enrolment.platform
+        if reason := traits.unsupported.get(operation.name):
+            return reason
+        if platform and platform not in operation.platforms:
+            return f"{platform} does not take this command"
+        if operation.needs_unlock_token and not enrolment.sealed_unlock_token:
+            return "it has sent no unlock token"
+        return Route(enrolment, connector, platform, traits.polled)
+
+
+def certificate_has_expired(connector: Connector, now: datetime) -> bool:
+    return connector.push_expires is not None and connector.push_expires <= now
+
+
+def certificate_notice(connector: Connector, now: datetime) -> str | None:
+    """A sentence about a push certificate that has expired, or will within 30 days."""
+    expires = connector.push_expires
+    if expires is None or expires > now + CERTIFICATE_WARNING:
+        return None
+    return (
+        f"The push certificate of {connector.name} {'expired' if expires <= now else 'expires'} "
+        f"on {expires:%Y-%m-%d}. Renew it at the MDM server, then run `connectors test "
+        f"{connector.name}`, or record the new date with `connectors set --push-expires`."
+    )
+
+
+def check_certificate(connector: Connector, now: datetime) -> None:
+    if certificate_has_expired(connector, now):
+        raise Refusal(Code.PUSH_CERTIFICATE_EXPIRED, certificate_notice(connector, now) or "")

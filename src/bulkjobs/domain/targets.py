@@ -1,0 +1,139 @@
+"""One device in one job: its states, the moves between them, and its budget of attempts."""
+
+import zlib
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.remote.messages import Answer
+
+ROUND_ATTEMPTS = 3
+TOTAL_ATTEMPTS = 6
+FIRST_BACKOFF = timedelta(seconds=5)
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    UNCERTAIN = "uncertain"
+
+
+PENDING, RUNNING, SUCCEEDED, FAILED, CANCELLED, UNCERTAIN = Status
+FINAL = frozenset({SUCCEEDED, CANCELLED})
+UNRESOLVED = frozenset({PENDING, RUNNING, UNCERTAIN})
+
+# From, to, and what causes it. A missing pair is an illegal move.
+Moves = Mapping[Status, Mapping[Status, str]]
+
+LOCAL_MOVES: Moves = {
+    PENDING: {
+        PENDING: "back off",
+        SUCCEEDED: "apply",
+        FAILED: "refuse, or give up",
+        CANCELLED: "cancel, deadline, superseded",
+    },
+    FAILED: {PENDING: "retry"},
+    SUCCEEDED: {},
+    CANCELLED: {},
+}
+
+REMOTE_MOVES: Moves = {
+    PENDING: {
+        PENDING: "ask for the serial",
+        RUNNING: "claim",
+        SUCCEEDED: "late receipt",
+        FAILED: "refuse",
+        CANCELLED: "cancel, if never sent",
+        UNCERTAIN: "restore, or cancel a resend",
+    },
+    RUNNING: {
+        RUNNING: "queued, not now",
+        PENDING: "back off",
+        SUCCEEDED: "acknowledged",
+        FAILED: "error, or give up",
+        CANCELLED: "not queued, after a cancel",
+        UNCERTAIN: "outcome unknown",
+    },
+    UNCERTAIN: {
+        UNCERTAIN: "look up in vain",
+        PENDING: "retry, if safe to repeat",
+        RUNNING: "found at the server",
+        SUCCEEDED: "acknowledged, or resolved",
+        FAILED: "error, or resolved",
+    },
+    FAILED: {
+        FAILED: "late receipt",
+        PENDING: "retry",
+        RUNNING: "late not-now",
+        SUCCEEDED: "late receipt",
+    },
+    SUCCEEDED: {},
+    CANCELLED: {},
+}
+
+
+class State(NamedTuple):
+    """Where a target stands. Targets with the same story share one, which keeps slices cheap."""
+
+    status: Status = PENDING
+    attempts: int = 0
+    round_attempts: int = 0
+    due_at: datetime | None = None  # None while untried: the job's cursor will come to it
+    cause: Cause | None = None
+    finished_at: datetime | None = None
+    asking: bool = False  # an erase's question is queued and unanswered
+    dispatched_at: datetime | None = None
+    receipt: Answer | None = None
+    receipt_at: datetime | None = None
+
+    @property
+    def awaits_device(self) -> bool:
+        return self.status is RUNNING or self.asking
+
+    def attempted(self) -> "State":
+        return self._replace(attempts=self.attempts + 1, round_attempts=self.round_attempts + 1)
+
+    def ended(self, status: Status, now: datetime, cause: Cause | None = None) -> "State":
+        return self._replace(status=status, due_at=None, cause=cause, finished_at=now, asking=False)
+
+    def waiting(
+        self, status: Status, until: datetime | None, cause: Cause | None = None
+    ) -> "State":
+        return self._replace(
+            status=status, due_at=until, cause=cause, finished_at=None, asking=False
+        )
+
+    def backed_off(self, serial: str, now: datetime, cause: Cause) -> "State":
+        """After an attempt that met a passing fault: wait, or fail once the budget is spent."""
+        if self.round_attempts >= ROUND_ATTEMPTS or self.attempts >= TOTAL_ATTEMPTS:
+            return self.ended(FAILED, now, cause)
+        return self.waiting(PENDING, now + backoff(serial, self.round_attempts), cause)
+
+    def reopened(self, now: datetime) -> "State":
+        return self._replace(round_attempts=0).waiting(PENDING, now)
+
+
+UNTRIED = State()
+
+
+class Target(NamedTuple):
+    position: int  # from 1, in the order given
+    serial: str
+    campus: str
+    argument: str | None = None
+    state: State = UNTRIED
+    result: Mapping[str, Any] | None = None
+
+    def moved(self, state: State, result: Mapping[str, Any] | None = None) -> "Target":
+        return Target(self.position, self.serial, self.campus, self.argument, state, result)
+
+
+def backoff(serial: str, faults: int) -> timedelta:
+    """About 5 s, then 10 s. The serial spreads them by a fifth either way, with no dice."""
+    spread = zlib.crc32(f"{serial}/{faults}".encode()) / 0xFFFFFFFF
+    return FIRST_BACKOFF * (1 << (faults - 1)) * (0.8 + 0.4 * spread)
