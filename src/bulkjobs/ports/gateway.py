@@ -43,7 +43,7 @@ class Gateway(Protocol):
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Sequence[Event]:
         """The events in a request, given its lower-case headers.
 
-        Refuses with `unauthenticated` unless it is signed, and `invalid_input` if malformed.
+        Refuses with `unauthenticated` unless it is signed, else `too_large` or `invalid_input`.
         """
 
     def list_devices(self) -> Iterator[InventoryRow]:

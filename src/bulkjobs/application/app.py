@@ -1,0 +1,217 @@
+"""The public API. `Session` and `Admin` are tables of contents: each name is a use case."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from bulkjobs.application import (
+    approvals,
+    catalogue,
+    control,
+    directory,
+    doctor,
+    importing,
+    manage_devices,
+    prune,
+    read_devices,
+    read_jobs,
+    read_targets,
+    recovery,
+    retry,
+    run_job,
+    signing_in,
+    submit,
+    syncing,
+)
+from bulkjobs.application.context import Caller, Context, Scope, no_such, record
+from bulkjobs.application.webhooks import Inbox
+from bulkjobs.application.worker import Observer, Worker, WorkerSettings
+from bulkjobs.domain.access import Permission
+from bulkjobs.domain.credentials import Kind
+from bulkjobs.domain.operations.base import Operation
+from bulkjobs.domain.refusals import Code, Refusal, invalid
+from bulkjobs.domain.tenants import DEMO, Tenant, User, checked_slug, is_slug, no_such_tenant
+from bulkjobs.domain.text import has_control, listing
+from bulkjobs.ports.storage import Check, Gate, Pulse
+
+
+class Session(Caller):
+    """What one user can do. Rights are read anew by every call, so it can be kept and shared."""
+
+    preview = submit.preview
+    undo = submit.undo
+    preview_undo = submit.preview_undo
+    submit = submit.submit
+    run = run_job.run
+    wait = run_job.wait
+    retry = retry.retry
+    cancel = control.cancel
+    pause = control.pause
+    resume = control.resume
+
+    job = read_jobs.job
+    jobs = read_jobs.jobs
+    diagnose = read_jobs.diagnose
+    targets = read_targets.targets
+
+    approve = approvals.approve
+    reject = approvals.reject
+    approvals = approvals.approvals
+
+    import_devices = importing.import_devices
+    move_devices = manage_devices.move_devices
+    delete_devices = manage_devices.delete_devices
+    retire_devices = manage_devices.retire_devices
+    reinstate_devices = manage_devices.reinstate_devices
+    resolve = recovery.resolve
+    pins = recovery.pins
+
+    device = read_devices.device
+    devices = read_devices.devices
+    history = read_devices.history
+    audit = read_devices.audit
+    campuses = read_devices.campuses
+    locations = read_devices.locations
+    rights = read_devices.rights
+    sendable = catalogue.sendable
+
+
+class Admin(Scope):
+    """What the operator, who holds the database, can do to one tenant."""
+
+    settings = directory.settings
+    configure = directory.configure
+    delete = directory.delete
+    campuses = directory.campuses
+    add_campuses = directory.add_campuses
+    users = directory.users
+    add_user = directory.add_user
+    set_user = directory.set_user
+
+    tokens = signing_in.tokens
+    create_token = signing_in.create_token
+    revoke_token = signing_in.revoke_token
+    create_link = signing_in.create_link
+    sign_in_by_email = signing_in.sign_in_by_email
+
+    connectors = catalogue.connectors
+    add_connector = catalogue.add_connector
+    set_connector = catalogue.set_connector
+    test_connector = syncing.test_connector
+    sync_connector = syncing.sync_connector
+    mirror_devices = syncing.mirror_devices
+    profiles = catalogue.profiles
+    add_profile = catalogue.add_profile
+    apps = catalogue.apps
+    add_app = catalogue.add_app
+
+    prune = prune.prune
+
+
+class App:
+    """One installation. Safe to share between threads; close it, or use it in a `with`."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._storage = context.storage
+        self.receive_webhook = Inbox(context).receive
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._context.gateways.close()
+        self._storage.close()
+
+    def upgrade(self) -> None:
+        """Create the schema, or bring it up to date."""
+        self._storage.upgrade()
+
+    def init(self, slug: str, user: str | None = None) -> Tenant:
+        """The schema, a tenant, and a first user with every permission and campus.
+
+        Repeating it changes nothing. A host that brings its own authorisation needs no user.
+        """
+        name = None if user is None else directory.checked_user_name(user)
+        tenant = Tenant(checked_slug(slug, "tenant"), name)
+        self.upgrade()
+        with self._storage.begin(slug, Gate.EXCLUSIVE) as uow:
+            if uow.tenant_exists():
+                if name in (None, uow.tenant.first_user):
+                    return uow.tenant
+                raise Refusal(Code.CONFLICT, f"The tenant {slug} exists. Use `users add` for more.")
+            uow.save_tenant(tenant)
+            if name:
+                uow.users.save(User(name, permissions=frozenset(Permission), campuses=None))
+            record(uow, "tenant.add", user=name)
+            uow.commit()
+        return tenant
+
+    def tenants(self) -> list[Tenant]:
+        return self._storage.tenants()
+
+    def admin(self, tenant: str | None = None) -> Admin:
+        """With no slug: the only tenant besides the demo's, or else the demo's."""
+        if tenant is None:
+            slugs = [each.slug for each in self.tenants()]
+            choices = [slug for slug in slugs if slug != DEMO] or slugs
+            if not choices:
+                raise Refusal(Code.NOT_FOUND, "There is no tenant yet. Run `bulkjobs init`.")
+            if len(choices) > 1:
+                raise invalid(
+                    f"There are several tenants. Name one (--tenant): {listing(choices)}."
+                )
+            tenant = choices[0]
+        if not is_slug(tenant):
+            raise no_such_tenant(tenant)
+        return Admin(self._context, tenant)
+
+    def acting_as(self, tenant: str | None = None, user: str | None = None) -> Session:
+        """Trusts its caller about who is acting. With no user: the one that `init` made."""
+        admin = self.admin(tenant)
+        if user is None:
+            user = admin.settings().first_user
+        if user is None or has_control(user):
+            raise no_such("user", user or "", "users list")
+        return Session(self._context, admin.tenant, user)
+
+    def authenticate(self, secret: str, kind: Kind = Kind.TOKEN) -> Session:
+        """The user that an API token, or a console sign-in, stands for."""
+        return Session(self._context, *signing_in.identify(self._context, secret, kind))
+
+    def redeem_link(self, secret: str) -> signing_in.Issued:
+        """Trade a one-time link for a console sign-in."""
+        return signing_in.redeem_link(self._context, secret)
+
+    def sign_out(self, secret: str) -> None:
+        signing_in.sign_out(self._context, secret)
+
+    @property
+    def operations(self) -> Mapping[str, type[Operation]]:
+        """The operations that can be submitted, by name."""
+        return self._context.operations.offered
+
+    def operation(self, name: str, given: Mapping[str, Any]) -> Operation:
+        """An operation from its name and its input as JSON values."""
+        return self._context.operations.parse(name, given)
+
+    def worker(self, observer: Observer | None = None, **settings: Any) -> Worker:
+        """`settings` are those of `WorkerSettings`. `observer` hears of each committed slice."""
+        return Worker(self._context, WorkerSettings(**settings), observer)
+
+    def run_until_idle(self) -> None:
+        """Do all the work that is due now, for every tenant."""
+        self.worker().run_until_idle()
+
+    def restored(self) -> int:
+        """Say that the database was restored. Returns how many targets that made uncertain."""
+        self.upgrade()
+        return sum(recovery.distrust_restored(self.admin(each.slug)) for each in self.tenants())
+
+    def doctor(self) -> list[Check]:
+        return doctor.examine(self._context)
+
+    def pulse(self) -> Pulse:
+        return self._storage.pulse()

@@ -1,0 +1,91 @@
+"""The local runner: one slice's effects, audit rows and results, in one transaction."""
+
+import logging
+from dataclasses import dataclass
+
+from bulkjobs.application.editing import JobEdit
+from bulkjobs.application.lookups import authority_of
+from bulkjobs.application.slices import Bench, Slice
+from bulkjobs.domain import local
+from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.operations.base import LocalOperation
+from bulkjobs.domain.targets import Target
+from bulkjobs.ports.faults import CommitUnknown, Transient, Unavailable
+from bulkjobs.ports.storage import DueJob, Gate
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Try:
+    """How narrow this try at a slice is, and the targets that it got as far as."""
+
+    most: int | None = None
+    skip_locked: bool = False
+    guilty: tuple[Target, Cause] | None = None
+    targets: list[Target] | None = None
+    is_locking: bool = False
+
+
+def apply_slice(bench: Bench, due: DueJob, spent: int) -> Slice | None:
+    """Run the job's next slice, or return None if somebody else holds the job.
+
+    A slice that fails is rolled back and narrowed, by passing over locked devices or by halving,
+    until the target at fault stands alone. Only that one is charged an attempt.
+    """
+    attempt = _Try()
+    while True:
+        try:
+            return _run(bench, due, spent, attempt)
+        except (Unavailable, CommitUnknown):
+            raise
+        except Exception as error:
+            if not attempt.targets or attempt.guilty:
+                raise  # no target is to blame
+            attempt = _narrowed(due, attempt, attempt.targets, error)
+
+
+def _narrowed(due: DueJob, failed: _Try, targets: list[Target], error: Exception) -> _Try:
+    if failed.is_locking and not failed.skip_locked:
+        return _Try(failed.most, skip_locked=True)
+    if len(targets) > 1:
+        return _Try(len(targets) // 2, failed.skip_locked)
+    cause = Cause.TRANSIENT if isinstance(error, Transient) else Cause.OPERATION_FAILED
+    facts = {"tenant": due.tenant, "job_id": due.id, "serial": targets[0].serial}
+    log.warning("target charged", extra=facts, exc_info=error)
+    return _Try(failed.most, guilty=(targets[0], cause))
+
+
+def _run(bench: Bench, due: DueJob, spent: int, attempt: _Try) -> Slice | None:
+    with bench.transaction(due.tenant, Gate.APPLY) as uow:
+        if (job := uow.jobs.try_lock(due.id)) is None:
+            return None
+        operation = bench.context.operations.restore(job.operation, job.input)
+        assert isinstance(operation, LocalOperation)
+        authority = authority_of(uow, job, operation, uow.grant(job.creator))
+        edit = JobEdit(uow, job)
+        edit.expire()
+        share = max(uow.tenant.limits.sweep_targets - spent, 1)
+        targets, reached = edit.next_slice(min(share, attempt.most or share))
+
+        if attempt.guilty:
+            guilty, cause = attempt.guilty
+            if targets != [guilty]:
+                return None  # it has changed since the failure, so look afresh
+            edit.update(targets, [guilty.moved(local.charged(guilty, uow.now, cause))])
+        elif targets:
+            attempt.targets, attempt.is_locking = targets, True
+            serials = [target.serial for target in targets]
+            slots = uow.devices.lock_field(
+                operation.field, serials, skip_locked=attempt.skip_locked
+            )
+            attempt.is_locking = False
+            applied = local.apply(job, operation, authority, targets, slots, uow.now)
+            uow.devices.save_field(operation.field, job.intent, applied.edits)
+            uow.audit.append(applied.audit)
+            edit.update(targets, applied.targets)
+
+        edit.job = edit.job.with_course(reached=reached)
+        done = Slice.of(uow, job, edit.save(), len(targets), share)
+        uow.commit()
+        return done

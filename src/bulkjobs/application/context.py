@@ -1,0 +1,73 @@
+"""What every use case is given: the adapters, the tenant and, for most, the user."""
+
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from bulkjobs.domain.access import Grant
+from bulkjobs.domain.audit import OPERATOR, Act, AuditEntry
+from bulkjobs.domain.operations.registry import Registry
+from bulkjobs.domain.refusals import Code, Refusal
+from bulkjobs.domain.text import quoted
+from bulkjobs.ports.gateway import Gateways
+from bulkjobs.ports.storage import Gate, Storage, UnitOfWork
+from bulkjobs.ports.vault import Vault
+
+
+@dataclass(frozen=True)
+class Context:
+    storage: Storage
+    gateways: Gateways
+    vault: Vault
+    operations: Registry
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One tenant, as its operator."""
+
+    context: Context
+    tenant: str
+
+    @contextmanager
+    def _transaction(self, gate: Gate = Gate.READ) -> Iterator[UnitOfWork]:
+        with self.context.storage.begin(self.tenant, gate) as uow:
+            _ = uow.tenant  # refuses a tenant that does not exist
+            yield uow
+
+
+@dataclass(frozen=True)
+class Caller(Scope):
+    """One user in one tenant."""
+
+    user: str
+
+    @contextmanager
+    def _acting(
+        self, gate: Gate, needs: Set[str] | None = frozenset()
+    ) -> Iterator[tuple[UnitOfWork, Grant]]:
+        """With `needs` None, even an inactive user is let in."""
+        with self._transaction(gate) as uow:
+            if (grant := uow.grant(self.user)) is None:
+                raise no_such("user", self.user, "users list")
+            if needs is not None:
+                grant.require(needs)
+            yield uow, grant
+
+    @contextmanager
+    def _reading(self, needs: Set[str] = frozenset()) -> Iterator[tuple[UnitOfWork, Grant]]:
+        with self._acting(Gate.READ, needs) as (uow, grant):
+            uow.confine(grant.campuses)
+            yield uow, grant
+
+
+def no_such(what: str, name: str, listed_by: str) -> Refusal:
+    return Refusal(Code.NOT_FOUND, f"There is no {what} {quoted(name)}. See `{listed_by}`.")
+
+
+def record(
+    uow: UnitOfWork, action: str, actor: str = OPERATOR, job_id: str | None = None, **detail: Any
+) -> None:
+    """Audit a deed that is not about one device."""
+    uow.audit.append([AuditEntry(Act(uow.now, actor, action, job_id), detail=detail or None)])

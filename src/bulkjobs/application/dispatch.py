@@ -1,0 +1,119 @@
+"""The remote runner: claim, send, record. No transaction is open while a request is out."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from bulkjobs.application.claim import Errand, Errands, claim
+from bulkjobs.application.receipts import absorb
+from bulkjobs.application.remote_editing import RemoteEdit
+from bulkjobs.application.slices import Bench, Slice
+from bulkjobs.domain.jobs import Job
+from bulkjobs.domain.remote.messages import Event, Sent, Verdict
+from bulkjobs.ports.faults import CommitUnknown, Fault
+from bulkjobs.ports.gateway import Gateway
+from bulkjobs.ports.storage import DueJob, Gate
+
+log = logging.getLogger(__name__)
+
+REQUESTS_AT_ONCE = 8  # per tenant and worker
+_LONGEST_SEND = 20.0
+_NOT_TRIED = Sent(Verdict.DEFERRED)
+
+
+def dispatch_slice(bench: Bench, due: DueJob, spent: int) -> Slice | None:
+    """Run the job's next slice, or return None if somebody else holds the job."""
+    lease_ends = time.monotonic() + bench.lease.total_seconds()
+    errands = Errands()
+    try:
+        with bench.transaction(due.tenant, Gate.CLAIM) as uow:
+            if (job := uow.jobs.try_lock(due.id)) is None:
+                return None
+            edit = RemoteEdit(bench.context, uow, job)
+            edit.expire()
+            edit.save()
+            share = max(uow.tenant.limits.sweep_targets - spent, 1)
+            errands = claim(bench, edit, share)
+            done = Slice.of(uow, job, edit.save(), len(errands.sends) + errands.refused, share)
+            uow.commit()
+    except CommitUnknown:
+        # The claim may stand, and only we know that nothing was sent on it.
+        _record(bench, due, errands.sends, [_NOT_TRIED] * len(errands.sends), lease_ends)
+        raise
+
+    courier = _Courier(bench, due.tenant, lease_ends)
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE, "bulkjobs-send") as pool:
+        outcomes = list(pool.map(courier.send, errands.sends))
+        if after := _record(bench, due, errands.sends, outcomes, lease_ends):
+            done = done._replace(after=after.tally)
+        list(pool.map(courier.wake, errands.wakes))
+        found: dict[str, list[Event]] = defaultdict(list)
+        for errand, event in zip(errands.looks, pool.map(courier.look, errands.looks), strict=True):
+            if event:
+                found[errand.connector.name].append(event)
+    for connector, events in found.items():
+        with bench.seats:
+            absorb(bench.context, due.tenant, connector, events)
+    return done
+
+
+class _Courier:
+    def __init__(self, bench: Bench, tenant: str, lease_ends: float) -> None:
+        self._bench, self._tenant = bench, tenant
+        self._within = min(_LONGEST_SEND, bench.lease.total_seconds() / 3)
+        self._last_start = lease_ends - 1.5 * self._within
+
+    def send(self, errand: Errand) -> Sent:
+        assert errand.order
+        if self._is_too_late():
+            return _NOT_TRIED
+        try:
+            return self._gateway(errand).send(errand.order, self._within)
+        except Exception as error:
+            # Its text could quote the request, which holds secrets.
+            log.error(
+                "gateway failed", extra={"tenant": self._tenant, "error": type(error).__name__}
+            )
+            return Sent(Verdict.UNKNOWN)
+
+    def wake(self, errand: Errand) -> None:
+        if errand.command.udid and not self._is_too_late():
+            self._gateway(errand).wake(errand.command.udid)
+
+    def look(self, errand: Errand) -> Event | None:
+        if not errand.command.udid or self._is_too_late():
+            return None
+        return self._gateway(errand).look_up(errand.command.id, errand.command.udid)
+
+    def _is_too_late(self) -> bool:
+        # A request must end inside its lease. This also stops a worker that was frozen past it.
+        return self._bench.stopping.is_set() or time.monotonic() > self._last_start
+
+    def _gateway(self, errand: Errand) -> Gateway:
+        return self._bench.context.gateways.open(self._tenant, errand.connector)
+
+
+def _record(
+    bench: Bench, due: DueJob, sends: Sequence[Errand], outcomes: Sequence[Sent], lease_ends: float
+) -> Job | None:
+    """Keep trying while the lease lasts: an outcome that is lost makes its target uncertain."""
+    while sends:
+        try:
+            with bench.transaction(due.tenant, Gate.WORK) as uow:
+                for job in uow.jobs.lock([due.id]):
+                    edit = RemoteEdit(bench.context, uow, job)
+                    cases = edit.cases_at([errand.command.position for errand in sends])
+                    for errand, outcome in zip(sends, outcomes, strict=True):
+                        case = cases.get(errand.command.position)
+                        if case and (command := case.command(errand.command.id)):
+                            edit.report(case, command, outcome)
+                    edit.save()
+                    uow.commit()
+                    return edit.job
+                return None
+        except Fault:
+            if time.monotonic() > lease_ends or bench.stopping.wait(0.25):
+                raise
+    return None

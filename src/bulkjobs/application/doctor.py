@@ -1,0 +1,106 @@
+"""Checks of a whole installation, each of which says how to mend what it finds."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+from bulkjobs.application.context import Context, Scope
+from bulkjobs.application.syncing import test_connector
+from bulkjobs.application.worker import BEAT_SECONDS
+from bulkjobs.domain.refusals import Refusal
+from bulkjobs.domain.remote.enrolments import certificate_notice
+from bulkjobs.domain.targets import UNCERTAIN
+from bulkjobs.domain.text import counted, listing
+from bulkjobs.ports.storage import Check, Pulse
+
+_WORKER_IS_ALIVE = timedelta(seconds=3 * BEAT_SECONDS)
+_OVERDUE = timedelta(minutes=5)
+_OLD_DOUBT = timedelta(days=1)
+
+
+def examine(context: Context) -> list[Check]:
+    try:
+        checks = context.storage.checks()
+        if all(check.ok for check in checks):
+            checks += _of_work(context.storage.pulse())
+            scopes = [Scope(context, tenant.slug) for tenant in context.storage.tenants()]
+            checks.append(_of_secret_key(context, scopes))
+            checks += (check for scope in scopes for check in _of_tenant(scope))
+    except Refusal as refusal:
+        return [Check("database", False, refusal.message)]
+    return checks
+
+
+def _of_work(pulse: Pulse) -> Iterator[Check]:
+    if pulse.worker_seen_at and pulse.worker_seen_at > pulse.now - _WORKER_IS_ALIVE:
+        yield Check("worker", True, "A worker is alive.")
+    else:
+        # Commands run their own jobs, so a worker is missed only once something waits for it.
+        needed = pulse.pending + pulse.running > 0
+        state = "unfinished jobs need one" if needed else "no job needs one now"
+        advice = "Start one with `bulkjobs worker` or `bulkjobs serve`."
+        yield Check("worker", not needed, f"No worker is running, and {state}. {advice}")
+    age = pulse.now - (pulse.oldest_due_at or pulse.now)
+    if age > _OVERDUE:
+        minutes = counted(int(age.total_seconds() // 60), "minute")
+        advice = "Check the worker's log, or start another worker."
+        yield Check("backlog", False, f"A target has been due for {minutes}. {advice}")
+    else:
+        yield Check("backlog", True, f"{counted(pulse.pending, 'target')} pending, none overdue.")
+
+
+def _of_secret_key(context: Context, scopes: list[Scope]) -> Check:
+    sealed, has_connectors = [], False
+    for scope in scopes:
+        with scope._transaction() as uow:
+            pin = uow.pins.newest()
+            sealed += [each.sealed for each in (*uow.profiles.all()[:1], pin) if each]
+            has_connectors |= bool(uow.connectors.all())
+    try:
+        for secret in (*sealed, context.vault.seal(b"")):
+            context.vault.open(secret)
+    except Refusal as refusal:
+        is_needed = bool(sealed) or has_connectors
+        note = "" if is_needed else " Only remote commands need it."
+        return Check("secret key", not is_needed, refusal.message + note)
+    return Check("secret key", True, "It is set, and opens the stored secrets that were tried.")
+
+
+def _of_tenant(scope: Scope) -> Iterator[Check]:
+    with scope._transaction() as uow:
+        connectors = uow.connectors.all()
+        old = {
+            target.serial: None
+            for job in uow.jobs.in_doubt()
+            for target in uow.targets.page(job.id, {UNCERTAIN})
+            if (target.state.dispatched_at or job.created_at) < uow.now - _OLD_DOUBT
+        }
+    for connector in connectors:
+        if connector.kind not in scope.context.gateways.traits:
+            continue  # another program's, such as the demo's simulated fleet
+        name = f"{scope.tenant}: connector {connector.name}"
+        try:
+            status = test_connector(scope, connector.name)
+        except Refusal as refusal:
+            yield Check(name, False, refusal.message)
+            warning = certificate_notice(connector, uow.now)
+        else:
+            yield Check(name, True, "It answers, and takes the key.")
+            connector, warning = (
+                replace(connector, push_expires=status.push_expires),
+                status.warning,
+            )
+        if connector.push_expires:
+            fine = f"It is valid until {connector.push_expires:%Y-%m-%d}."
+        else:
+            fine = "Its date is not known. Record it with `connectors set --push-expires`."
+        yield Check(f"{name}: push certificate", not warning, warning or fine)
+    if old:
+        yield Check(
+            f"{scope.tenant}: uncertain commands",
+            False,
+            f"{counted(len(old), 'device')} in doubt for over a day: {listing(old)}. "
+            "Check each, then use `devices resolve`.",
+        )
+    elif connectors:
+        yield Check(f"{scope.tenant}: uncertain commands", True, "None is older than a day.")

@@ -1,0 +1,69 @@
+"""A locked job while it is being changed. Every change to a target goes through here."""
+
+from collections.abc import Sequence
+
+from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.jobs import Job
+from bulkjobs.domain.settling import settle, steer
+from bulkjobs.domain.targets import CANCELLED, PENDING, Target
+from bulkjobs.ports.storage import UnitOfWork
+
+
+class JobEdit:
+    def __init__(self, uow: UnitOfWork, job: Job) -> None:
+        self.uow = uow
+        self.job = self._stored = job
+
+    def next_slice(self, most: int) -> tuple[list[Target], int]:
+        """Untried targets first, then those that are due; and where they leave the cursor."""
+        job, targets, now = self.job, self.uow.targets, self.uow.now
+        positions = job.next_untried(most, now)
+        taken = targets.untried(job.id, positions) if positions else []
+        if job.tally.scheduled and len(taken) < most:
+            taken += targets.due(job.id, job.workable(now), now, most - len(taken))
+        return taken, positions[-1] if positions else job.course.reached
+
+    def update(self, before: Sequence[Target], after: Sequence[Target]) -> None:
+        changes = [(old.state, new.state) for old, new in zip(before, after, strict=True)]
+        self.job = self.job._replace(tally=self.job.tally.after(changes, self.job.moves))
+        self.uow.targets.save(self.job.id, after)
+
+    def forget(self, targets: Sequence[Target]) -> None:
+        """Their devices are being deleted."""
+        removals = [(target.state, None) for target in targets]
+        self.job = self.job._replace(tally=self.job.tally.after(removals, self.job.moves))
+
+    def withdraw(self, pending: Sequence[Target], cause: Cause) -> None:
+        states = {each.state for each in pending}
+        ended = {state: state.ended(CANCELLED, self.uow.now, cause) for state in states}
+        self.update(pending, [target.moved(ended[target.state]) for target in pending])
+
+    def stop(self, cause: Cause) -> list[Target]:
+        """Cancel the job, and return the targets that were pending."""
+        pending = self.uow.targets.page(self.job.id, {PENDING})
+        self.job = self.job.with_course(cancel_asked=True, needs_approval=False)
+        self.withdraw(pending, cause)
+        if pending:
+            self.job = self.job.with_course(cancel_took_effect=True)
+        return pending
+
+    def expire(self) -> None:
+        """Enforce the deadline, and the time allowed for approval."""
+        cause = self.job.expiry(self.uow.now)
+        if cause is Cause.APPROVAL_LAPSED:
+            self.stop(cause)
+        elif cause:
+            pending = self.uow.targets.page(self.job.id, {PENDING})
+            self.withdraw([each for each in pending if not each.state.attempts], cause)
+
+    def save(self) -> Job:
+        now = self.uow.now
+        job = steer(self.job, now)
+        due = self.uow.targets.next_due(job.id, job.workable(now)) if job.tally.scheduled else None
+        self.job = settle(job, now, due)
+        if self.job != self._stored:
+            self.uow.jobs.save(self.job)
+            if self.job.course.wake_at not in (None, self._stored.course.wake_at):
+                self.uow.wake_workers()
+        self._stored = self.job
+        return self.job

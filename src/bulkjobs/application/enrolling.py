@@ -1,0 +1,75 @@
+"""Keeping enrolments current, and voiding the commands of one that has ended."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from bulkjobs.application.context import Context
+from bulkjobs.application.remote_editing import RemoteEdit
+from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.remote.enrolments import Enrolment
+from bulkjobs.domain.remote.messages import CheckedOut, Enrolled, TokenUpdated
+from bulkjobs.domain.serials import defect, normalise
+from bulkjobs.domain.targets import PENDING, UNRESOLVED
+from bulkjobs.ports.storage import UnitOfWork
+
+CheckIn = Enrolled | TokenUpdated | CheckedOut
+
+
+def check_in(
+    context: Context, uow: UnitOfWork, connector: str, events: Sequence[CheckIn]
+) -> set[str]:
+    """Store what the check-ins say. Returns the serials whose commands are now void."""
+    voided: set[str | None] = set()
+    for event in events:
+        known = uow.enrolments.get([event.udid]).get(event.udid) or Enrolment(event.udid)
+        if isinstance(event, Enrolled | TokenUpdated) and event.push_topic:
+            _learn_topic(uow, connector, event.push_topic)
+        if isinstance(event, TokenUpdated):
+            # A later update may leave the token out, and the earlier one still holds.
+            if event.unlock_token:
+                sealed = context.vault.seal(event.unlock_token)
+                uow.enrolments.save([replace(known, sealed_unlock_token=sealed)])
+        elif event.at and known.changed_at and event.at <= known.changed_at:
+            continue  # a repeat, or older than what we know
+        elif isinstance(event, Enrolled):
+            voided |= {known.serial, _enrol(uow, connector, known, event)}
+        elif known.connector in (None, connector):
+            uow.enrolments.save([replace(known, active=False, changed_at=event.at)])
+            voided.add(known.serial if known.active else None)
+    return set(filter(None, voided))
+
+
+def _enrol(uow: UnitOfWork, connector: str, known: Enrolment, event: Enrolled) -> str | None:
+    said = normalise(event.serial or "")
+    serial = known.serial if defect(said) else said
+    earlier = uow.enrolments.active([serial]).values() if serial else ()
+    uow.enrolments.save([replace(each, active=False) for each in earlier])
+    enrolment = replace(
+        known,
+        serial=serial,
+        connector=connector,
+        active=True,
+        platform=event.platform or known.platform,
+        changed_at=event.at,
+    )
+    uow.enrolments.save([enrolment])
+    return serial
+
+
+def _learn_topic(uow: UnitOfWork, name: str, topic: str) -> None:
+    # The server tells its certificate's date only to someone who knows the topic.
+    if (connector := uow.connectors.get(name)) and connector.push_topic != topic:
+        uow.connectors.save(replace(connector, push_topic=topic, sync_at=uow.now))
+
+
+def void(uow: UnitOfWork, edits: Mapping[str, RemoteEdit], serials: Collection[str]) -> None:
+    """Unsent commands are cancelled. Sent ones may have run, and follow their effect's rule."""
+    for job_id, target in uow.targets.of_devices(serials, UNRESOLVED):
+        if not (edit := edits.get(job_id)):
+            continue
+        [case] = edit.cases([target])
+        sent = [command for command in case.commands if command.is_open and not command.question]
+        if case.state.status is PENDING and not sent:
+            edit.withdraw([target], Cause.ENROLMENT_CHANGED)
+        for command in sent:
+            edit.learn(case, command.voided())

@@ -1,0 +1,202 @@
+"""The one way in for devices, whether from a file, a connector or a host application."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from bulkjobs.application.context import Caller, Context, no_such, record
+from bulkjobs.application.enrolling import void
+from bulkjobs.application.remote_editing import lock_remote
+from bulkjobs.domain.access import Grant, Permission
+from bulkjobs.domain.audit import Act, AuditEntry
+from bulkjobs.domain.inventory import (
+    DEFAULT_CAMPUS,
+    MAX_NEW_CAMPUSES,
+    MAX_ROWS,
+    CampusBook,
+    Change,
+    Merge,
+)
+from bulkjobs.domain.refusals import Code, Refusal, invalid
+from bulkjobs.domain.remote.enrolments import Enrolment
+from bulkjobs.domain.rows import InventoryRow, Skipped, screen
+from bulkjobs.domain.targets import UNRESOLVED
+from bulkjobs.domain.tenants import Campus, is_slug
+from bulkjobs.domain.text import checked_text, has_control, listing
+from bulkjobs.ports.storage import Gate, UnitOfWork
+
+
+@dataclass(frozen=True, slots=True)
+class ImportReport:
+    dry_run: bool
+    added: int
+    changed: int
+    moved: int
+    kept: int  # manual values that the list disagrees with
+    unchanged: int
+    skipped: Sequence[Skipped]
+    new_campuses: Sequence[str]
+    moves: Sequence[Change]
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Rows that have been screened, which is done before any lock is taken."""
+
+    rows: dict[str, InventoryRow]
+    skipped: list[Skipped]
+    campus: str | None
+    campus_map: Mapping[str, str]
+    connector: str | None
+    is_live: bool = False  # straight from the MDM server, so never stale
+
+    @classmethod
+    def of(
+        cls,
+        rows: Iterable[InventoryRow],
+        campus: str | None = None,
+        campus_map: Mapping[str, str] | None = None,
+        connector: str | None = None,
+    ) -> "Intake":
+        if len(listed := list(islice(rows, MAX_ROWS + 1))) > MAX_ROWS:
+            raise Refusal(Code.TOO_LARGE, f"An import takes {MAX_ROWS:,} rows. Split the list.")
+        names = {key: checked_text(name, "campus") for key, name in (campus_map or {}).items()}
+        home = None if campus is None else checked_text(campus, "campus")
+        return cls(*screen(listed), home, names, connector)
+
+
+def import_devices(
+    me: Caller,
+    rows: Iterable[InventoryRow],
+    *,
+    campus: str | None = None,
+    campus_map: Mapping[str, str] | None = None,
+    connector: str | None = None,
+    dry_run: bool = False,
+) -> ImportReport:
+    """Add and update devices, in one transaction. Jobs of the tenant wait for it, unharmed.
+
+    `campus` is for new devices whose row names none. `campus_map` sends every campus that begins
+    with a prefix to one name. `connector` serves the rows' UDIDs.
+    """
+    intake = Intake.of(rows, campus, campus_map, connector)
+    with me._acting(Gate.READ if dry_run else Gate.EXCLUSIVE, {Permission.INVENTORY}) as acting:
+        return take_in(me.context, *acting, intake, dry_run=dry_run)
+
+
+def take_in(
+    context: Context, uow: UnitOfWork, grant: Grant, intake: Intake, *, dry_run: bool = False
+) -> ImportReport:
+    """Merge the rows and, unless it is a dry run, commit."""
+    connector = intake.connector
+    if connector is not None and not (is_slug(connector) and uow.connectors.get(connector)):
+        raise no_such("connector", connector, "connectors list")
+    known = uow.devices.get(intake.rows)
+    campuses = [campus.name for campus in uow.campuses.all()]
+    merge = Merge(grant, CampusBook(campuses, intake.campus_map), _home(intake, grant, campuses))
+    udids = Counter(row.udid for row in intake.rows.values() if row.udid)
+    enrolments = uow.enrolments.get([udid for udid in udids if not has_control(udid)])
+    enrolling = {}
+    for serial, row in intake.rows.items():
+        if row.udid and (udids[row.udid] > 1 or _is_anothers(enrolments.get(row.udid), serial)):
+            merge.skipped.append(Skipped(row.line, row.serial, "another device has this UDID"))
+        elif merge.take(serial, row, known.get(serial)) and (row.udid or row.enrolled is False):
+            enrolling[serial] = row
+    new_campuses = merge.new_campuses
+    if len(new_campuses) > MAX_NEW_CAMPUSES:
+        raise Refusal(
+            Code.TOO_LARGE,
+            f"The list names {len(new_campuses):,} new campuses, and an import makes at most "
+            f"{MAX_NEW_CAMPUSES:,}. Fold them with --campus-map.",
+        )
+    if merge.home is None and not (known or any(row.campus for row in intake.rows.values())):
+        _refuse_without_campus(intake, [name for name in campuses if grant.sees(name)])
+
+    report = ImportReport(
+        dry_run=dry_run,
+        added=len(merge.added),
+        changed=merge.changed,
+        moved=len(merge.moves),
+        kept=len(merge.kept),
+        unchanged=merge.unchanged,
+        skipped=sorted(intake.skipped + merge.skipped, key=lambda skipped: skipped.line or 0),
+        new_campuses=new_campuses,
+        moves=merge.moves,
+    )
+    if not dry_run:
+        uow.campuses.save(*map(Campus, new_campuses))
+        _store(uow, grant.user, merge)
+        _enrol(context, uow, intake, enrolling, enrolments)
+        uow.commit()
+    return report
+
+
+def _home(intake: Intake, grant: Grant, campuses: Sequence[str]) -> str | None:
+    """A campus is an access boundary, so one is assumed only where there is no other choice."""
+    if intake.campus or any(row.campus for row in intake.rows.values()):
+        return intake.campus
+    choices = [name for name in campuses if grant.sees(name)] or [DEFAULT_CAMPUS]
+    return choices[0] if len(choices) == 1 else None
+
+
+def _refuse_without_campus(intake: Intake, choices: Sequence[str]) -> None:
+    if intake.rows:
+        raise invalid(
+            f"The list names no campus. Choose one for its devices (--campus): {listing(choices)}."
+        )
+
+
+def _is_anothers(enrolment: Enrolment | None, serial: str) -> bool:
+    return enrolment is not None and enrolment.active and enrolment.serial not in (None, serial)
+
+
+def _store(uow: UnitOfWork, actor: str, merge: Merge) -> None:
+    uow.devices.add(merge.added)
+    uow.devices.save(merge.updated)
+    uow.targets.move({move.serial: move.campus for move in merge.moves})
+    audit_changes(uow, actor, "device.import", merge.moves + merge.changes)
+    if merge.added or merge.updated:
+        record(uow, "inventory.import", actor, added=len(merge.added), updated=len(merge.updated))
+
+
+def audit_changes(uow: UnitOfWork, actor: str, action: str, changes: Sequence[Change]) -> None:
+    acts = {name: Act(uow.now, actor, action, None, name) for name in {c.field for c in changes}}
+    by_field = sorted(changes, key=lambda change: change.field)  # entries of one act go as a batch
+    uow.audit.append(
+        [AuditEntry(acts[c.field], c.serial, c.campus, c.before, c.after) for c in by_field]
+    )
+
+
+def _enrol(
+    context: Context,
+    uow: UnitOfWork,
+    intake: Intake,
+    rows: Mapping[str, InventoryRow],
+    by_udid: Mapping[str, Enrolment],
+) -> None:
+    current = uow.enrolments.active(rows)
+    ended, begun = [], []
+    for serial, row in rows.items():
+        now, named = current.get(serial), by_udid.get(row.udid or "")
+        if not row.udid or row.enrolled is False:
+            if now and now.connector in (None, intake.connector):
+                ended.append(now)
+        elif named and not named.active and named.serial == serial and not intake.is_live:
+            continue  # a file that is older than the check-out
+        else:
+            base = named or Enrolment(row.udid)
+            connector = intake.connector or base.connector
+            wanted = replace(base, serial=serial, connector=connector, active=True)
+            if now and (now.udid != row.udid or now.connector not in (None, connector)):
+                ended.append(now)
+            if wanted != now:
+                begun.append(wanted)
+    uow.enrolments.save([replace(enrolment, active=False) for enrolment in ended])
+    uow.enrolments.save(begun)
+    serials = [enrolment.serial for enrolment in ended if enrolment.serial]
+    touched = uow.targets.of_devices(serials, UNRESOLVED)
+    edits = lock_remote(context, uow, {job_id for job_id, _ in touched})
+    void(uow, edits, serials)
+    for edit in edits.values():
+        edit.save()

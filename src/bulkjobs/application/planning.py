@@ -1,0 +1,170 @@
+"""The checks that a submission and its preview share, and the job that they come to."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple, TypedDict
+
+from bulkjobs.application import resolving
+from bulkjobs.application.context import Context, no_such
+from bulkjobs.application.lookups import conflicts_of, routes_to
+from bulkjobs.domain import admission
+from bulkjobs.domain.access import Grant
+from bulkjobs.domain.guardrails import Guardrails
+from bulkjobs.domain.jobs import Course, Job
+from bulkjobs.domain.listing import (
+    Listed,
+    Problem,
+    Serials,
+    check_size,
+    collapse,
+    entries_of,
+    unresolved,
+)
+from bulkjobs.domain.operations.base import Operation, RemoteOperation
+from bulkjobs.domain.operations.commands import (
+    ApplySettings,
+    AppOperation,
+    Erase,
+    ProfileOperation,
+)
+from bulkjobs.domain.refusals import invalid
+from bulkjobs.domain.remote import conflicts
+from bulkjobs.domain.remote.enrolments import certificate_notice, check_certificate
+from bulkjobs.domain.serials import Entry
+from bulkjobs.domain.settling import settle
+from bulkjobs.domain.tally import Tally
+from bulkjobs.domain.targets import Target
+from bulkjobs.domain.text import quoted
+from bulkjobs.ports.storage import UnitOfWork
+
+
+class Options(TypedDict, total=False):
+    by_asset_tag: bool  # the list holds asset tags, not serials
+    expect: int | None  # the number of devices; an erase needs it
+    again: bool
+    not_before: datetime | None  # a time without a zone is local
+    deadline: datetime | None
+    waves: Sequence[int]
+    stop_at: float | None  # a percentage
+
+
+class Request(NamedTuple):
+    operation: Operation
+    listed: Listed
+    guardrails: Guardrails
+    by_asset_tag: bool
+
+
+class Plan(NamedTuple):
+    job: Job
+    targets: list[Target]
+    warnings: Sequence[str] = ()
+
+
+def read_request(
+    context: Context, operation: Operation, serials: Serials, options: Options
+) -> Request:
+    """Everything that can be checked without the database."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unexpected options: {', '.join(sorted(unknown))}")
+    operation = context.operations.parse(operation.name, operation.as_input())
+    guardrails = Guardrails(
+        options.get("not_before"),
+        options.get("deadline"),
+        tuple(options.get("waves", ())),
+        options.get("stop_at"),
+        options.get("again", False),
+    )
+    listed = collapse(entries_of(serials), operation)
+    return Request(operation, listed, guardrails.checked(), options.get("by_asset_tag", False))
+
+
+def plan(context: Context, uow: UnitOfWork, grant: Grant, request: Request) -> Plan:
+    operation, entries, limits = request.operation, request.listed.entries, uow.tenant.limits
+    grant.require(operation.permissions, assets=uow.tenant.assets)
+    remote = isinstance(operation, RemoteOperation)
+    check_size(len(entries), limits.max_remote_targets if remote else limits.max_targets)
+    if request.guardrails.deadline and request.guardrails.deadline <= uow.now:
+        raise invalid("The deadline has already passed. Give a later one.")
+    if request.by_asset_tag:
+        entries = resolving.by_asset_tag(uow, grant, entries)
+    campuses = resolving.campuses_of(uow, grant, entries)
+    targets = [
+        Target(position, serial, campuses[serial], entry.value)
+        for position, (serial, entry) in enumerate(entries.items(), 1)
+    ]
+    job = new_job(uow, grant, operation, len(targets), request.guardrails)
+    if not isinstance(operation, RemoteOperation):
+        return Plan(job, targets)
+    _check_catalogue(uow, operation)
+    warnings = _check_routes(context, uow, operation, entries)
+    if found := conflicts_of(uow, job, operation, entries):
+        raise conflicts.refusal({serial: found[serial] for serial in entries if serial in found})
+    return Plan(job, targets, warnings)
+
+
+def new_job(
+    uow: UnitOfWork, grant: Grant, operation: Operation, size: int, guardrails: Guardrails
+) -> Job:
+    remote = isinstance(operation, RemoteOperation)
+    course = Course(
+        released=guardrails.wave_end(0, size),
+        needs_approval=isinstance(operation, Erase) and _needs_approval(uow, grant.user, size),
+        database=uow.database_identity() if remote else None,
+    )
+    job = Job(
+        id=str(uuid.uuid4()),
+        creator=grant.user,
+        operation=operation.name,
+        input=operation.as_input(),
+        remote=remote,
+        campuses=grant.campuses,
+        size=size,
+        created_at=uow.now,
+        key=None,
+        fingerprint=None,
+        guardrails=guardrails,
+        course=course,
+        tally=Tally.of_new(size),
+    )
+    return settle(job, uow.now, None)
+
+
+def _needs_approval(uow: UnitOfWork, creator: str, size: int) -> bool:
+    if (threshold := uow.tenant.limits.erase_approval_above) is None:
+        return False
+    recent = uow.jobs.created_since(creator, Erase.name, uow.now - admission.ERASE_WINDOW)
+    return admission.needs_approval(size, recent, threshold)
+
+
+def _check_catalogue(uow: UnitOfWork, operation: RemoteOperation) -> None:
+    if isinstance(operation, AppOperation) and not uow.apps.get(operation.app):
+        raise invalid(no_such("app", operation.app, "apps list").message)
+    if isinstance(operation, ProfileOperation):
+        if not (profile := uow.profiles.get(operation.profile)):
+            raise invalid(no_such("profile", operation.profile, "profiles list").message)
+        if isinstance(operation, ApplySettings) and not profile.settings_only:
+            raise invalid(
+                f"The profile {quoted(profile.name)} holds more than restrictions, Wi-Fi or proxy "
+                "settings, so it is not safe to repeat. Send it with install-profile."
+            )
+
+
+def _check_routes(
+    context: Context, uow: UnitOfWork, operation: RemoteOperation, entries: Mapping[str, Entry]
+) -> list[str]:
+    """Refuse unless the command can reach every device. Returns the warnings."""
+    routes, devices = routes_to(context, uow, entries), uow.devices.get(entries)
+    problems, connectors = [], {}
+    for serial in filter(devices.__contains__, entries):
+        route = routes.find(devices[serial], operation)
+        if isinstance(route, str):
+            problems.append(Problem(serial, entries[serial].line, route))
+        else:
+            connectors[route.connector.name] = route.connector
+    if problems:
+        raise unresolved(problems)
+    for connector in connectors.values():
+        check_certificate(connector, uow.now)
+    return list(filter(None, (certificate_notice(each, uow.now) for each in connectors.values())))

@@ -1,0 +1,75 @@
+"""From the list that a person gave to the devices that they may act on."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import islice
+
+from bulkjobs.application.lookups import sound
+from bulkjobs.domain.access import Grant
+from bulkjobs.domain.listing import Problem, missing, unresolved
+from bulkjobs.domain.serials import MAX_SERIAL, Entry, normalise
+from bulkjobs.domain.suggestions import MOST_SUGGESTIONS, slips, usual_mistakes
+from bulkjobs.domain.text import MAX_TEXT, has_control, listing
+from bulkjobs.ports.storage import UnitOfWork
+
+# Guessing costs look-ups, and a list with more mistakes than this is simply the wrong list.
+_GUESS_MISTAKES_FOR = 1_000
+_GUESS_SLIPS_FOR = 25
+_LONGEST_SLIPPED = 40
+
+
+def campuses_of(uow: UnitOfWork, grant: Grant, entries: Mapping[str, Entry]) -> dict[str, str]:
+    """Each serial's campus, or a refusal that lists every serial out of the user's sight."""
+    found = _visible(uow, grant, entries)
+    if lost := [serial for serial in entries if serial not in found]:
+        guesses = _suggest(uow, grant, lost, found)
+        problems = [missing(each, entries[each].line, guesses.get(each, ())) for each in lost]
+        raise unresolved(problems)
+    return found
+
+
+def by_asset_tag(uow: UnitOfWork, grant: Grant, tags: Mapping[str, Entry]) -> dict[str, Entry]:
+    """The same entries, keyed by the serial of the one device that bears each tag."""
+    bearers = _bearers(uow, grant, tags)
+    problems = []
+    for tag, entry in tags.items():
+        if not (serials := bearers.get(tag)):
+            problems.append(Problem(tag, entry.line, "no device in your campuses has this tag"))
+        elif len(serials) > 1:
+            reason = f"this tag is on several devices: {listing(serials)}"
+            problems.append(Problem(tag, entry.line, reason))
+    if problems:
+        raise unresolved(problems)
+    return {bearers[tag][0]: entry for tag, entry in tags.items()}
+
+
+def _visible(uow: UnitOfWork, grant: Grant, serials: Iterable[str]) -> dict[str, str]:
+    found = uow.devices.campuses_of(sound(serials))
+    return {serial: campus for serial, campus in found.items() if grant.sees(campus)}
+
+
+def _bearers(uow: UnitOfWork, grant: Grant, tags: Iterable[str]) -> dict[str, list[str]]:
+    plain = [tag for tag in tags if len(tag) <= MAX_TEXT and not has_control(tag)]
+    bearers = defaultdict(list)
+    for device in uow.devices.tagged(plain, grant.campuses):
+        bearers[normalise(device.asset_tag.value or "")].append(device.serial)
+    return bearers
+
+
+def _suggest(
+    uow: UnitOfWork, grant: Grant, lost: list[str], listed: Collection[str]
+) -> dict[str, list[str]]:
+    def guess(serials: Iterable[str], of: Callable[[str], Iterable[str]]) -> dict[str, list[str]]:
+        guesses = {serial: dict.fromkeys(of(serial)) for serial in serials}
+        real = _visible(uow, grant, {each for many in guesses.values() for each in many})
+        return {serial: [each for each in many if each in real] for serial, many in guesses.items()}
+
+    lost = [serial for serial in lost[:_GUESS_MISTAKES_FOR] if len(serial) <= MAX_SERIAL]
+    found = guess(lost, usual_mistakes)
+    for tag, serials in _bearers(uow, grant, lost).items():
+        found[tag] += [serial for serial in serials if serial not in found[tag]]
+    puzzles = (each for each in sound(lost) if not found[each] and len(each) <= _LONGEST_SLIPPED)
+    for serial, near in guess(islice(puzzles, _GUESS_SLIPS_FOR), slips).items():
+        # A neighbour that is on the list already is hardly the one that was meant.
+        found[serial] = [each for each in near if each not in listed]
+    return {serial: guesses[:MOST_SUGGESTIONS] for serial, guesses in found.items()}

@@ -1,0 +1,105 @@
+"""Retrying the targets that did not succeed, and only those."""
+
+from bulkjobs.application.context import Caller, record
+from bulkjobs.application.editing import JobEdit
+from bulkjobs.application.lookups import authority_of, conflicts_of, distinct, lock_job
+from bulkjobs.application.read_jobs import connectors_of, job_view
+from bulkjobs.application.read_targets import seen_lately
+from bulkjobs.application.remote_editing import RemoteEdit, edit_of
+from bulkjobs.application.views import RetryView, SerialReason
+from bulkjobs.domain.admission import check_room
+from bulkjobs.domain.listing import Problem, Serials, unresolved
+from bulkjobs.domain.remote.enrolments import check_certificate
+from bulkjobs.domain.retrying import Remedy, RetryRules, Ruling, nothing
+from bulkjobs.domain.targets import FAILED, UNCERTAIN, UNRESOLVED, Target
+from bulkjobs.ports.storage import Gate, UnitOfWork
+
+
+def retry(
+    me: Caller, job_id: str, serials: Serials | None = None, *, dry_run: bool = False
+) -> RetryView:
+    """Release the job's eligible targets, or only the named ones, for a new round of attempts.
+
+    A device that succeeded is never touched, and one that may hold the command is at most woken.
+    """
+    named = None if serials is None else set(distinct(serials))
+    with me._acting(Gate.ADMIT) as (uow, grant):
+        edit = edit_of(me.context, uow, lock_job(uow, job_id, me.user))
+        job = edit.job
+        operation = me.context.operations.restore(job.operation, job.input)
+        grant.require(operation.permissions, assets=uow.tenant.assets)
+        for connector in connectors_of(uow, job):
+            check_certificate(connector, uow.now)
+
+        statuses = None if named else {FAILED, *(UNRESOLVED if job.remote else ())}
+        visible = uow.targets.page(job.id, statuses, grant.campuses)
+        if named and (strangers := named - {target.serial for target in visible}):
+            raise unresolved([Problem(each, None, "not in this job") for each in sorted(strangers)])
+        rules = RetryRules(job, operation, authority_of(uow, job, operation, grant))
+        rulings = _rulings(uow, rules, visible, named)
+        released, woken = (
+            [target for target, ruling in rulings if ruling.remedy is remedy]
+            for remedy in (Remedy.ATTEMPT, Remedy.WAKE)
+        )
+
+        if not dry_run:
+            _release(edit, released, woken)
+        view = job_view(uow, grant, edit.job)
+        if not dry_run:
+            uow.commit()
+
+    reasons = [(each.remedy, SerialReason(target.serial, each.reason)) for target, each in rulings]
+    return RetryView(
+        **vars(view),
+        released=len(released),
+        woken=len(woken),
+        skipped=[reason for remedy, reason in reasons if remedy is Remedy.NONE],
+        retried=[reason for remedy, reason in reasons if remedy is not Remedy.NONE],
+    )
+
+
+def _rulings(
+    uow: UnitOfWork, rules: RetryRules, visible: list[Target], named: set[str] | None
+) -> list[tuple[Target, Ruling]]:
+    def is_of_interest(target: Target) -> bool:
+        state = target.state
+        unsuccessful = state.status in (FAILED, UNCERTAIN) or state.awaits_device
+        return unsuccessful or target.serial in (named or ())
+
+    targets = list(filter(is_of_interest, visible))
+    seen = seen_lately(uow, targets)
+    conflicts = conflicts_of(uow, rules.job, rules.operation, [each.serial for each in targets])
+
+    def rule(target: Target) -> Ruling:
+        if named and target.serial not in named:
+            return nothing("Its serial was not named.")
+        ruling = rules.rule(target, named=bool(named), offline=target.serial not in seen)
+        if ruling.remedy is Remedy.ATTEMPT and target.serial in conflicts:
+            return nothing(conflicts[target.serial])
+        return ruling
+
+    return [(target, rule(target)) for target in targets]
+
+
+def _release(edit: JobEdit, released: list[Target], woken: list[Target]) -> None:
+    uow, unfinished = edit.uow, edit.uow.jobs.unfinished()
+    if isinstance(edit, RemoteEdit):
+        _release_remote(edit, released, woken)
+    else:
+        reopened = [target.moved(target.state.reopened(uow.now)) for target in released]
+        edit.update(released, reopened)
+    job = edit.save()
+    if released:
+        check_room(job, unfinished, uow.tenant.limits)
+    if released or woken:
+        record(uow, "job.retry", job.creator, job.id, released=len(released), woken=len(woken))
+
+
+def _release_remote(edit: RemoteEdit, released: list[Target], woken: list[Target]) -> None:
+    now = edit.uow.now
+    for case in edit.cases(released):
+        edit.move(case, case.state.reopened(now))
+    for case in edit.cases(woken):
+        if (command := case.commands[-1]).verdict is not None:  # else its sender is still at it
+            edit.note(case, command._replace(wants_wake=True))
+            edit.move(case, case.state._replace(due_at=now))

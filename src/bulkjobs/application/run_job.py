@@ -1,0 +1,61 @@
+"""Running one job in the caller's own process, with no daemon."""
+
+import time
+from collections.abc import Callable
+
+from bulkjobs.application.context import Caller
+from bulkjobs.application.lookups import find_job
+from bulkjobs.application.read_jobs import job, job_view
+from bulkjobs.application.views import JobView
+from bulkjobs.application.worker import Worker, WorkerSettings
+from bulkjobs.domain.jobs import Job
+
+Progress = Callable[[JobView], None]
+
+_LOOK_EVERY = 0.2
+_LINGER = 3.0  # seconds given to wake-ups and look-ups once every command is handed over
+
+
+def run(me: Caller, job_id: str, progress: Progress | None = None) -> JobView:
+    """Work on the job until it has finished, is on hold, or only waits for devices to answer."""
+    last_busy = time.monotonic()
+
+    def is_handed_over(job: Job, is_idle: bool) -> bool:
+        nonlocal last_busy
+        if job.takes_a_place:
+            last_busy = time.monotonic()
+            return False
+        return is_idle or time.monotonic() > last_busy + _LINGER
+
+    return _drive(me, job_id, is_handed_over, progress)
+
+
+def wait(
+    me: Caller, job_id: str, progress: Progress | None = None, timeout: float | None = None
+) -> JobView:
+    """Work on the job until it has finished or paused, or `timeout` seconds have passed."""
+    started = time.monotonic()
+
+    def is_over(job: Job, is_idle: bool) -> bool:
+        is_late = timeout is not None and time.monotonic() > started + timeout
+        is_stuck = job.course.pause is not None and not job.tally.running
+        return job.course.finished_at is not None or is_stuck or is_late
+
+    return _drive(me, job_id, is_over, progress)
+
+
+def _drive(
+    me: Caller, job_id: str, is_done: Callable[[Job, bool], bool], progress: Progress | None
+) -> JobView:
+    job_id = job(me, job_id).id
+
+    def look(is_idle: bool) -> bool:
+        with me._reading() as (uow, grant):
+            found = find_job(uow, job_id, me.user)
+            view = job_view(uow, grant, found) if progress else None
+        if progress and view:
+            progress(view)
+        return is_done(found, is_idle)
+
+    Worker(me.context, WorkerSettings(), only=job_id).run_until(look, _LOOK_EVERY)
+    return job(me, job_id)

@@ -1,0 +1,44 @@
+"""What the worker and its two runners share."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import NamedTuple
+
+from bulkjobs.application.context import Context
+from bulkjobs.domain.jobs import Job
+from bulkjobs.domain.tally import Tally
+from bulkjobs.ports.storage import Gate, UnitOfWork
+
+
+@dataclass(frozen=True)
+class Bench:
+    """One worker's means."""
+
+    context: Context
+    seats: threading.Semaphore  # one for each transaction that it may have open
+    stopping: threading.Event
+    lease: timedelta
+
+    @contextmanager
+    def transaction(self, tenant: str, gate: Gate) -> Iterator[UnitOfWork]:
+        with self.seats, self.context.storage.begin(tenant, gate) as uow:
+            yield uow
+
+
+class Slice(NamedTuple):
+    """What one transaction on one job came to."""
+
+    spent: int  # of the tenant's share of the sweep
+    share_is_spent: bool
+    still_due: bool
+    before: Tally
+    after: Tally
+
+    @classmethod
+    def of(cls, uow: UnitOfWork, before: Job, after: Job, spent: int, share: int) -> "Slice":
+        wake_at = after.course.wake_at
+        still_due = wake_at is not None and wake_at <= uow.now
+        return cls(spent, spent >= share, still_due, before.tally, after.tally)

@@ -1,0 +1,142 @@
+"""Previewing, submitting and undoing a job."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Unpack
+
+from bulkjobs.application.context import Caller, record
+from bulkjobs.application.lookups import find_job
+from bulkjobs.application.planning import Options, Plan, new_job, plan, read_request
+from bulkjobs.application.read_jobs import job_view
+from bulkjobs.application.views import JobView, Preview, PreviewItem
+from bulkjobs.domain import admission
+from bulkjobs.domain.access import Grant
+from bulkjobs.domain.devices import Device
+from bulkjobs.domain.guardrails import Guardrails
+from bulkjobs.domain.jobs import Job
+from bulkjobs.domain.listing import Serials, check_count
+from bulkjobs.domain.operations.base import LocalOperation, Operation
+from bulkjobs.domain.operations.commands import Erase, SetName
+from bulkjobs.domain.operations.undo import UNDO, earlier_value
+from bulkjobs.domain.refusals import Code, Refusal
+from bulkjobs.domain.targets import SUCCEEDED, Target
+from bulkjobs.domain.text import checked_text
+from bulkjobs.ports.storage import Gate, UnitOfWork
+
+
+def submit(
+    me: Caller,
+    operation: Operation,
+    serials: Serials,
+    *,
+    key: str | None = None,
+    **options: Unpack[Options],
+) -> JobView:
+    """Queue a job for all of the serials, or refuse it whole.
+
+    `serials` is a list, or a mapping where each serial brings its own value. A second request
+    with the same key and content gets the first one's job, even if the two race.
+    """
+    request = read_request(me.context, operation, serials, options)
+    content = None
+    if key is not None:
+        key = checked_text(key, "idempotency key", 255)
+        content = admission.fingerprint(
+            request.operation, request.listed.entries, request.guardrails, request.by_asset_tag
+        )
+    with me._acting(Gate.ADMIT) as (uow, grant):
+        if key and (first := uow.jobs.with_key(me.user, key)):
+            admission.check_replay(first, content)
+            return job_view(uow, grant, first)
+        job, targets, warnings = plan(me.context, uow, grant, request)
+        check_count(job.size, options.get("expect"), required=isinstance(operation, Erase))
+        return _admit(
+            uow, grant, Plan(job._replace(key=key, fingerprint=content), targets, warnings)
+        )
+
+
+def preview(
+    me: Caller, operation: Operation, serials: Serials, **options: Unpack[Options]
+) -> Preview:
+    """What `submit` would do, after the same checks. It writes nothing and uses up no limit."""
+    request = read_request(me.context, operation, serials, options)
+    with me._reading() as (uow, grant):
+        planned = plan(me.context, uow, grant, request)
+        check_count(planned.job.size, options.get("expect"), required=False)
+        return _preview(uow, request.operation, planned, request.listed.duplicates)
+
+
+def undo(me: Caller, job_id: str) -> JobView:
+    """Queue a job that restores what a finished local job changed, unless it has changed since.
+
+    While that job is unfinished, asking again returns it.
+    """
+    with me._acting(Gate.ADMIT) as (uow, grant):
+        _, planned = _plan_undo(me, uow, grant, job_id)
+        same = (me.user, planned.job.operation, planned.job.input)
+        for other in uow.jobs.unfinished():
+            if (other.creator, other.operation, other.input) == same:
+                return job_view(uow, grant, other)
+        return _admit(uow, grant, planned)
+
+
+def preview_undo(me: Caller, job_id: str) -> Preview:
+    """What `undo` would do. A device that has been changed since shows as `unchanged`."""
+    with me._reading() as (uow, grant):
+        return _preview(uow, *_plan_undo(me, uow, grant, job_id))
+
+
+def _plan_undo(me: Caller, uow: UnitOfWork, grant: Grant, job_id: str) -> tuple[Operation, Plan]:
+    first = find_job(uow, job_id, me.user)
+    done = me.context.operations.restore(first.operation, first.input)
+    if not isinstance(done, LocalOperation):
+        raise Refusal(Code.CONFLICT, "A command cannot be undone. Send the opposite one instead.")
+    operation = UNDO[done.field](first.id)
+    grant.require(operation.permissions | done.permissions, assets=uow.tenant.assets)
+    if first.course.finished_at is None:
+        raise Refusal(Code.CONFLICT, "The job has not finished. Wait for it, or cancel it first.")
+    succeeded = uow.targets.page(first.id, {SUCCEEDED}, grant.campuses)
+    if not succeeded:
+        raise Refusal(Code.CONFLICT, "The job changed none of your devices: nothing to undo.")
+    targets = [
+        Target(position, target.serial, target.campus, earlier_value(target))
+        for position, target in enumerate(succeeded, 1)
+    ]
+    return operation, Plan(new_job(uow, grant, operation, len(targets), Guardrails()), targets)
+
+
+def _admit(uow: UnitOfWork, grant: Grant, planned: Plan) -> JobView:
+    job, limits = planned.job, uow.tenant.limits
+    admission.check_room(job, uow.jobs.unfinished(), limits)
+    recent = uow.jobs.creation_times(job.creator, uow.now - admission.RATE_WINDOW)
+    admission.check_rate(recent, limits, uow.now)
+    uow.jobs.add(job)
+    uow.targets.add(job.id, planned.targets)
+    record(uow, "job.submit", job.creator, job.id, operation=job.operation, devices=job.size)
+    uow.wake_workers()
+    view = replace(job_view(uow, grant, job), warnings=planned.warnings)
+    uow.commit()
+    return view
+
+
+def _preview(
+    uow: UnitOfWork, operation: Operation, planned: Plan, duplicates: Sequence[str] = ()
+) -> Preview:
+    job, targets, warnings = planned
+    devices = uow.devices.get([target.serial for target in targets])
+    items = [
+        _item(job, operation, devices[target.serial], target.argument)
+        for target in targets
+        if target.serial in devices
+    ]
+    return Preview(items, list(duplicates), job.course.needs_approval, warnings)
+
+
+def _item(job: Job, operation: Operation, device: Device, argument: str | None) -> PreviewItem:
+    if not isinstance(operation, LocalOperation):
+        before = device.name if isinstance(operation, SetName) else None
+        return PreviewItem(device.serial, device.name, before, argument, unchanged=False)
+    field = device.field(operation.field)
+    superseded = operation.is_superseded(field, job.intent)
+    after = field.value if superseded else operation.edit(field, argument).value
+    return PreviewItem(device.serial, device.name, field.value, after, after == field.value)

@@ -1,0 +1,103 @@
+"""Bringing a connector's devices and certificate date in, on request and on a schedule."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from bulkjobs.application.context import Scope, no_such
+from bulkjobs.application.importing import ImportReport, Intake, take_in
+from bulkjobs.application.slices import Bench
+from bulkjobs.domain.access import Grant
+from bulkjobs.domain.audit import HOST, connector_actor
+from bulkjobs.domain.refusals import Code, Refusal
+from bulkjobs.domain.remote.catalogue import Connector
+from bulkjobs.domain.remote.enrolments import certificate_notice
+from bulkjobs.domain.rows import InventoryRow
+from bulkjobs.domain.tenants import is_slug
+from bulkjobs.ports.storage import Gate, UnitOfWork
+
+log = logging.getLogger(__name__)
+
+SYNC_EVERY = timedelta(hours=1)
+
+
+@dataclass(frozen=True, slots=True)
+class ConnectorStatus:
+    name: str
+    version: str | None
+    push_expires: datetime | None
+    warning: str | None
+
+
+def mirror_devices(
+    scope: Scope,
+    rows: Iterable[InventoryRow],
+    *,
+    campus: str | None = None,
+    campus_map: Mapping[str, str] | None = None,
+    connector: str | None = None,
+) -> ImportReport:
+    """Import devices on a host application's own authority, with no user."""
+    return _take_in(scope, HOST, Intake.of(rows, campus, campus_map, connector))
+
+
+def sync_connector(scope: Scope, name: str) -> ImportReport:
+    """Import the devices that the server lists. If any page fails, nothing changes."""
+    with scope._transaction() as uow:
+        connector = find_connector(uow, name)
+    if not scope.context.gateways.traits[connector.kind].lists_devices:
+        raise Refusal(
+            Code.CONFLICT,
+            f"A {connector.kind} server does not list its devices. Import them from a file.",
+        )
+    test_connector(scope, name)
+    rows = scope.context.gateways.open(scope.tenant, connector).list_devices()
+    intake = Intake.of(rows, connector.campus, connector=name)
+    return _take_in(scope, connector_actor(name), replace(intake, is_live=True))
+
+
+def test_connector(scope: Scope, name: str) -> ConnectorStatus:
+    """Check the server's address and key, and keep its certificate's date if it tells it."""
+    with scope._transaction() as uow:
+        connector = find_connector(uow, name)
+    status = scope.context.gateways.open(scope.tenant, connector).probe(connector.push_topic)
+    with scope._transaction(Gate.ADMIT) as uow:
+        connector = find_connector(uow, name)
+        connector = replace(connector, push_expires=status.push_expires or connector.push_expires)
+        uow.connectors.save(connector)
+        notice = certificate_notice(connector, uow.now)
+        uow.commit()
+    return ConnectorStatus(name, status.version, connector.push_expires, notice)
+
+
+def tend_connector(bench: Bench, tenant: str, name: str) -> None:
+    """The worker's hourly visit. Moving the next one on first keeps other workers away."""
+    with bench.transaction(tenant, Gate.CLAIM) as uow:
+        connector = uow.connectors.get(name)
+        if not (connector and connector.sync_at and connector.sync_at <= uow.now):
+            return
+        uow.connectors.save(replace(connector, sync_at=uow.now + SYNC_EVERY))
+        uow.commit()
+    scope, facts = Scope(bench.context, tenant), {"tenant": tenant, "connector": name}
+    traits = bench.context.gateways.traits.get(connector.kind)
+    try:
+        if traits and traits.lists_devices:
+            report = sync_connector(scope, name)
+            counts = {"added": report.added, "changed": report.changed, "moved": report.moved}
+            log.info("connector synced", extra=facts | counts | {"skipped": len(report.skipped)})
+        elif traits:
+            test_connector(scope, name)
+    except Refusal as refusal:
+        log.warning("connector failed", extra=facts | {"reason": refusal.message})
+
+
+def find_connector(uow: UnitOfWork, name: str) -> Connector:
+    if not (connector := is_slug(name) and uow.connectors.get(name)):
+        raise no_such("connector", name, "connectors list")
+    return connector
+
+
+def _take_in(scope: Scope, actor: str, intake: Intake) -> ImportReport:
+    with scope._transaction(Gate.EXCLUSIVE) as uow:
+        return take_in(scope.context, uow, Grant(actor, campuses=None), intake)

@@ -1,0 +1,85 @@
+"""Taking an MDM server's webhooks, which it sends once and never again."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from bulkjobs.application.context import Context
+from bulkjobs.application.receipts import absorb
+from bulkjobs.domain.refusals import Code, Refusal
+from bulkjobs.domain.remote.catalogue import Connector
+from bulkjobs.domain.remote.messages import Event
+from bulkjobs.domain.tenants import is_slug
+from bulkjobs.ports.faults import Fault
+from bulkjobs.ports.gateway import MAX_WEBHOOK_BYTES
+from bulkjobs.ports.storage import Gate
+
+_CONNECTOR_IS_FRESH = 2.0
+_PATIENCE = 20.0  # seconds for which a receipt is held through a database outage
+
+
+@dataclass
+class _Batch:
+    events: list[Event] = field(default_factory=list)
+    committed: bool = False
+
+
+class Inbox:
+    """Requests that arrive together share a commit, so a burst does not queue on the job's lock."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._guard = threading.Lock()
+        self._filling: dict[tuple[str, str], _Batch] = defaultdict(_Batch)
+        self._writing: dict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
+        self._connectors: dict[tuple[str, str], tuple[float, Connector]] = {}
+
+    def receive(self, tenant: str, name: str, body: bytes, headers: Mapping[str, str]) -> None:
+        """Returns once the events are committed. A bad signature or body changes nothing."""
+        if len(body) > MAX_WEBHOOK_BYTES:
+            raise Refusal(Code.TOO_LARGE, f"A webhook holds at most {MAX_WEBHOOK_BYTES:,} bytes.")
+        gateway = self._context.gateways.open(tenant, self._connector(tenant, name))
+        lowered = {header.lower(): value for header, value in headers.items()}
+        if events := gateway.read_webhook(body, lowered):
+            self._commit((tenant, name), events)
+
+    def _connector(self, tenant: str, name: str) -> Connector:
+        read_at, connector = self._connectors.get((tenant, name), (0.0, None))
+        if connector and time.monotonic() < read_at + _CONNECTOR_IS_FRESH:
+            return connector
+        try:
+            if is_slug(tenant) and is_slug(name):
+                with self._context.storage.begin(tenant, Gate.READ) as uow:
+                    connector = uow.connectors.get(name)
+        except Fault:
+            if connector is None:
+                raise
+        if connector is None:
+            # As for a wrong signature, so that a stranger learns no names.
+            raise Refusal(Code.UNAUTHENTICATED, "The webhook's signature is missing or wrong.")
+        self._connectors[tenant, name] = (time.monotonic(), connector)
+        return connector
+
+    def _commit(self, key: tuple[str, str], events: Sequence[Event]) -> None:
+        give_up = time.monotonic() + _PATIENCE
+        with self._guard:
+            batch, writing = self._filling[key], self._writing[key]
+            batch.events += events
+        with writing:
+            with self._guard:
+                if self._filling.get(key) is batch:
+                    del self._filling[key]
+            while not batch.committed:
+                try:
+                    absorb(self._context, *key, batch.events)
+                    batch.committed = True
+                except Fault:
+                    if time.monotonic() > give_up:
+                        raise
+                    time.sleep(0.25)
+                except Exception:
+                    # One request's events must not cost the others theirs.
+                    absorb(self._context, *key, events)
+                    return

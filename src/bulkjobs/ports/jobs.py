@@ -1,0 +1,94 @@
+"""Storage for jobs and their targets."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from typing import Protocol
+
+from bulkjobs.domain.access import Campuses
+from bulkjobs.domain.census import Group
+from bulkjobs.domain.jobs import Job
+from bulkjobs.domain.targets import Status, Target
+
+
+class Jobs(Protocol):
+    def add(self, job: Job) -> None: ...
+
+    def save(self, job: Job) -> None:
+        """Store its course and tally."""
+
+    def get(self, ids: Collection[str]) -> list[Job]:
+        """Those that exist, by id."""
+
+    def lock(self, ids: Collection[str]) -> list[Job]:
+        """As `get`, once nobody else holds them."""
+
+    def try_lock(self, job_id: str) -> Job | None:
+        """None if it is gone, or somebody else holds it."""
+
+    def starting_with(self, prefix: str, creator: str | None) -> list[Job]:
+        """At most two. The prefix is lower-case hexadecimal, hyphenated as an id is."""
+
+    def with_key(self, creator: str, key: str) -> Job | None: ...
+
+    def unfinished(self) -> list[Job]:
+        """Oldest first."""
+
+    def creation_times(self, creator: str, since: datetime) -> list[datetime]:
+        """Oldest first; `since` itself is left out."""
+
+    def created_since(self, creator: str, operation: str, since: datetime) -> list[Job]: ...
+
+    def in_doubt(self) -> list[Job]:
+        """Those with uncertain targets."""
+
+    def page(self, creator: str, before: Job | None, limit: int) -> list[Job]:
+        """Newest first."""
+
+    def finished_before(self, time: datetime, after_id: str | None, limit: int) -> list[Job]:
+        """By id."""
+
+    def remove(self, ids: Collection[str]) -> None:
+        """With their targets and commands."""
+
+
+class Targets(Protocol):
+    """Lists come in the order of position unless they say otherwise."""
+
+    def add(self, job_id: str, targets: Sequence[Target]) -> None:
+        """Untried ones."""
+
+    def save(self, job_id: str, targets: Sequence[Target]) -> None:
+        """Store their states and results. The caller holds the job's lock."""
+
+    def at(self, job_id: str, positions: Collection[int]) -> list[Target]: ...
+
+    def untried(self, job_id: str, positions: range) -> list[Target]: ...
+
+    def due(
+        self, job_id: str, statuses: Collection[Status], now: datetime, limit: int
+    ) -> list[Target]:
+        """Longest due first."""
+
+    def next_due(self, job_id: str, statuses: Collection[Status]) -> datetime | None: ...
+
+    def page(
+        self,
+        job_id: str,
+        statuses: Collection[Status] | None = None,
+        campuses: Campuses = None,
+        after: int = 0,
+        limit: int | None = None,
+    ) -> list[Target]: ...
+
+    def of_devices(
+        self, serials: Collection[str], statuses: Collection[Status] | None = None
+    ) -> list[tuple[str, Target]]:
+        """Across jobs, each with its job's id, in no order."""
+
+    def count(self, job_ids: Collection[str], campuses: Campuses) -> dict[str, dict[Status, int]]:
+        """By job, for the jobs that have any there."""
+
+    def census(self, job_id: str, campuses: Campuses, seen_since: datetime) -> list[Group]: ...
+
+    def move(self, campuses: Mapping[str, str]) -> None:
+        """Follow devices, by serial, to their new campuses."""

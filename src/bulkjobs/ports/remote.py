@@ -1,0 +1,47 @@
+"""Storage for what remote jobs add: commands, enrolments and PINs."""
+
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from bulkjobs.domain.remote.commands import Command
+from bulkjobs.domain.remote.enrolments import Enrolment, Pin
+
+
+class Commands(Protocol):
+    """Lists come in the order of sequence. Whoever writes holds the job's lock."""
+
+    def save(self, commands: Sequence[Command]) -> None:
+        """Add or replace."""
+
+    def get(self, ids: Collection[str]) -> list[Command]:
+        """Any text may be given as an id, since receipts for strangers' commands reach us too."""
+
+    def of_targets(self, job_id: str, positions: Collection[int]) -> list[Command]: ...
+
+    def of_devices(self, serials: Collection[str]) -> list[Command]: ...
+
+    def connectors_of(self, job_id: str) -> set[str]: ...
+
+    def remove(self, ids: Collection[str]) -> None: ...
+
+
+class Enrolments(Protocol):
+    def save(self, enrolments: Sequence[Enrolment]) -> None:
+        """Add or replace, by UDID."""
+
+    def get(self, udids: Collection[str]) -> dict[str, Enrolment]: ...
+
+    def active(self, serials: Collection[str]) -> dict[str, Enrolment]:
+        """By serial."""
+
+    def adopt(self, connector: str) -> None:
+        """Give this connector every enrolment that names none."""
+
+
+class Pins(Protocol):
+    def add(self, pins: Sequence[Pin]) -> None: ...
+
+    def of_devices(self, serials: Collection[str]) -> list[Pin]:
+        """Newest first."""
+
+    def newest(self) -> Pin | None: ...

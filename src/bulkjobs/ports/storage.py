@@ -1,0 +1,158 @@
+"""The unit of work, and the few things that are not inside one tenant."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from enum import Enum, auto
+from typing import NamedTuple, Protocol, TypeVar
+
+from bulkjobs.domain.access import Campuses, Grant
+from bulkjobs.domain.credentials import Credential
+from bulkjobs.domain.remote.catalogue import Connector, ManagedApp, Profile
+from bulkjobs.domain.tenants import Campus, Tenant, User
+from bulkjobs.ports.devices import Audit, Devices
+from bulkjobs.ports.jobs import Jobs, Targets
+from bulkjobs.ports.remote import Commands, Enrolments, Pins
+
+Record = TypeVar("Record")
+
+
+class Gate(Enum):
+    """How a transaction enters its tenant. This lock comes first; then jobs by id, then devices."""
+
+    READ = auto()  # waits for nobody
+    WORK = auto()  # changes jobs, beside others who do
+    ADMIT = auto()  # as WORK, but one at a time: limits, keys and the guard across jobs
+    EXCLUSIVE = auto()  # changes access or inventory, so no job work overlaps it
+    # A worker waits for no tenant. With these, `Transient` means that it is busy.
+    APPLY = auto()  # as WORK, one local slice at a time, so that slices never fight over devices
+    CLAIM = auto()  # as ADMIT
+
+
+class Shelf(Protocol[Record]):
+    """A tenant's few records of one kind, keyed by their first attribute."""
+
+    def get(self, key: str) -> Record | None: ...
+
+    def all(self) -> list[Record]:
+        """By key."""
+
+    def save(self, *records: Record) -> None:
+        """Add or replace."""
+
+    def remove(self, *keys: str) -> None: ...
+
+
+class UnitOfWork(Protocol):
+    """One transaction in one tenant. Any way out but `commit` rolls it back."""
+
+    @property
+    def now(self) -> datetime:
+        """Read once, after the gate opened."""
+
+    @property
+    def tenant(self) -> Tenant:
+        """Refuses with `not_found` if there is no such tenant."""
+
+    @property
+    def jobs(self) -> Jobs: ...
+    @property
+    def targets(self) -> Targets: ...
+    @property
+    def devices(self) -> Devices: ...
+    @property
+    def audit(self) -> Audit: ...
+    @property
+    def commands(self) -> Commands: ...
+    @property
+    def enrolments(self) -> Enrolments: ...
+    @property
+    def pins(self) -> Pins: ...
+    @property
+    def campuses(self) -> Shelf[Campus]: ...
+    @property
+    def users(self) -> Shelf[User]: ...
+    @property
+    def credentials(self) -> Shelf[Credential]: ...
+    @property
+    def connectors(self) -> Shelf[Connector]: ...
+    @property
+    def profiles(self) -> Shelf[Profile]: ...
+    @property
+    def apps(self) -> Shelf[ManagedApp]: ...
+
+    def grant(self, user: str) -> Grant | None:
+        """From our users, or from the host's authorisation."""
+
+    def confine(self, campuses: Campuses) -> None:
+        """From here on, hide other campuses' devices and targets even from a careless query."""
+
+    def wake_workers(self) -> None:
+        """Tell the listeners, at the commit, that work has come due or been rescheduled."""
+
+    def database_identity(self) -> str:
+        """Changes when the data is restored, or a standby takes over."""
+
+    def tenant_exists(self) -> bool: ...
+
+    def save_tenant(self, tenant: Tenant) -> None: ...
+
+    def remove_tenant(self) -> None:
+        """With everything in it, the audit trail included."""
+
+    def commit(self) -> None: ...
+
+
+class DueJob(NamedTuple):
+    tenant: str
+    id: str
+    operation: str
+    remote: bool
+
+
+class Agenda(NamedTuple):
+    now: datetime
+    jobs: Sequence[DueJob]  # oldest first
+    connectors: Sequence[tuple[str, str]]  # tenant and name
+    next_at: datetime | None  # when something else comes due
+
+
+class Pulse(NamedTuple):
+    """The whole installation in a few numbers, none of which names a tenant."""
+
+    now: datetime
+    pending: int
+    running: int
+    uncertain: int
+    oldest_due_at: datetime | None
+    worker_seen_at: datetime | None
+
+
+class Check(NamedTuple):
+    name: str
+    ok: bool
+    detail: str  # what was found and, if it is wrong, how to mend it
+
+
+class Storage(Protocol):
+    def begin(self, tenant: str, gate: Gate) -> AbstractContextManager[UnitOfWork]: ...
+
+    def tenants(self) -> list[Tenant]:
+        """By slug."""
+
+    def agenda(self) -> Agenda: ...
+
+    def pulse(self) -> Pulse: ...
+
+    def beat(self) -> None:
+        """Note that a worker is alive."""
+
+    def listen(self, wake: Callable[[], None]) -> AbstractContextManager[None]:
+        """Call `wake` when work may have come due. Only a hint: a call may be lost."""
+
+    def upgrade(self) -> None:
+        """Bring the schema up to date. Safe to run twice at once."""
+
+    def checks(self) -> list[Check]: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,9 @@
+from typing import Protocol
+
+
+class Vault(Protocol):
+    """Encrypts what is stored secretly. Refuses with `misconfigured` without the right key."""
+
+    def seal(self, secret: bytes) -> bytes: ...
+
+    def open(self, sealed: bytes) -> bytes: ...
