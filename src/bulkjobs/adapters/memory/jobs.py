@@ -1,0 +1,153 @@
+"""Jobs and targets in memory."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from bulkjobs.adapters.memory.tables import Store, within
+from bulkjobs.domain.access import Campuses
+from bulkjobs.domain.census import Group
+from bulkjobs.domain.jobs import Job
+from bulkjobs.domain.targets import PENDING, Status, Target
+
+
+class MemoryJobs(Store):
+    def add(self, job: Job) -> None:
+        self._journal.put(self._tables.jobs, job.id, job)
+        self._journal.put(self._tables.targets, job.id, {})
+
+    def save(self, job: Job) -> None:
+        self._journal.put(self._tables.jobs, job.id, job)
+
+    def get(self, ids: Collection[str]) -> list[Job]:
+        return [job for job_id in sorted(ids) if (job := self._tables.jobs.get(job_id))]
+
+    lock = get
+
+    def try_lock(self, job_id: str) -> Job | None:
+        return self._tables.jobs.get(job_id)
+
+    def starting_with(self, prefix: str, creator: str | None) -> list[Job]:
+        return [job for job in self._oldest_first(creator) if job.id.startswith(prefix)][:2]
+
+    def with_key(self, creator: str, key: str) -> Job | None:
+        return next((job for job in self._oldest_first(creator) if job.key == key), None)
+
+    def unfinished(self) -> list[Job]:
+        return [job for job in self._oldest_first() if job.course.finished_at is None]
+
+    def in_doubt(self) -> list[Job]:
+        return [job for job in self._oldest_first() if job.tally.uncertain]
+
+    def creation_times(self, creator: str, since: datetime) -> list[datetime]:
+        return [job.created_at for job in self._oldest_first(creator) if job.created_at > since]
+
+    def created_since(self, creator: str, operation: str, since: datetime) -> list[Job]:
+        jobs = self._oldest_first(creator)
+        return [job for job in jobs if job.operation == operation and job.created_at > since]
+
+    def page(self, creator: str, before: Job | None, limit: int) -> list[Job]:
+        jobs = reversed(self._oldest_first(creator))
+        return [job for job in jobs if before is None or _age(job) < _age(before)][:limit]
+
+    def finished_before(self, time: datetime, after_id: str | None, limit: int) -> list[Job]:
+        later = self.get([job_id for job_id in self._tables.jobs if job_id > (after_id or "")])
+        return [job for job in later if (job.course.finished_at or time) < time][:limit]
+
+    def remove(self, ids: Collection[str]) -> None:
+        for job_id in ids:
+            self._journal.drop(self._tables.jobs, job_id)
+            self._journal.drop(self._tables.targets, job_id)
+        for command in list(self._tables.commands.values()):
+            if command.job_id in ids:
+                self._journal.drop(self._tables.commands, command.id)
+
+    def _oldest_first(self, creator: str | None = None) -> list[Job]:
+        jobs = self._tables.jobs.values()
+        return sorted((job for job in jobs if creator in (None, job.creator)), key=_age)
+
+
+def _age(job: Job) -> tuple[datetime, str]:
+    return job.created_at, job.id
+
+
+class MemoryTargets(Store):
+    def save(self, job_id: str, targets: Sequence[Target]) -> None:
+        for target in targets:
+            self._journal.put(self._tables.targets[job_id], target.position, target)
+
+    add = save
+
+    def at(self, job_id: str, positions: Collection[int]) -> list[Target]:
+        targets = self._tables.targets.get(job_id, {})
+        return [targets[position] for position in sorted(set(positions)) if position in targets]
+
+    def untried(self, job_id: str, positions: range) -> list[Target]:
+        targets = self.at(job_id, positions)
+        return [each for each in targets if each.state.status is PENDING and not each.state.due_at]
+
+    def due(
+        self, job_id: str, statuses: Collection[Status], now: datetime, limit: int
+    ) -> list[Target]:
+        return [target for at, target in self._scheduled(job_id, statuses) if at <= now][:limit]
+
+    def next_due(self, job_id: str, statuses: Collection[Status]) -> datetime | None:
+        return next((at for at, _ in self._scheduled(job_id, statuses)), None)
+
+    def page(
+        self,
+        job_id: str,
+        statuses: Collection[Status] | None = None,
+        campuses: Campuses = None,
+        after: int = 0,
+        limit: int | None = None,
+    ) -> list[Target]:
+        return [
+            target
+            for position, target in sorted(self._tables.targets.get(job_id, {}).items())
+            if position > after
+            and (statuses is None or target.state.status in statuses)
+            and within(campuses, target.campus)
+        ][:limit]
+
+    def of_devices(
+        self, serials: Collection[str], statuses: Collection[Status] | None = None
+    ) -> list[tuple[str, Target]]:
+        wanted = set(serials)
+        return [
+            (job_id, target)
+            for job_id in (self._tables.targets if wanted else ())
+            for target in self.page(job_id, statuses)
+            if target.serial in wanted
+        ]
+
+    def count(self, job_ids: Collection[str], campuses: Campuses) -> dict[str, dict[Status, int]]:
+        pages = {job_id: self.page(job_id, campuses=campuses) for job_id in job_ids}
+        return {
+            job_id: Counter(target.state.status for target in targets)
+            for job_id, targets in pages.items()
+            if targets
+        }
+
+    def census(self, job_id: str, campuses: Campuses, seen_since: datetime) -> list[Group]:
+        groups: dict[Any, list[datetime | None]] = defaultdict(list)
+        for target in self.page(job_id, campuses=campuses):
+            state, seen = target.state, self._tables.devices[target.serial].last_seen
+            lately = state.awaits_device and seen is not None and seen >= seen_since
+            alike = (state.status, state.cause, state.receipt, state.asking, lately)
+            groups[alike].append(state.receipt_at)
+        return [
+            Group._make((*alike, len(times), min(filter(None, times), default=None)))
+            for alike, times in groups.items()
+        ]
+
+    def move(self, campuses: Mapping[str, str]) -> None:
+        for job_id, target in self.of_devices(campuses):
+            self.save(job_id, [target._replace(campus=campuses[target.serial])])
+
+    def _scheduled(
+        self, job_id: str, statuses: Collection[Status]
+    ) -> Iterator[tuple[datetime, Target]]:
+        timed = [(at, each) for each in self.page(job_id, statuses) if (at := each.state.due_at)]
+        return iter(sorted(timed, key=lambda pair: pair[0]))

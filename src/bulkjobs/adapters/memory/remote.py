@@ -1,0 +1,68 @@
+"""Commands, enrolments and PINs in memory."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from bulkjobs.adapters.memory.tables import Store
+from bulkjobs.domain.remote.commands import Command
+from bulkjobs.domain.remote.enrolments import Enrolment, Pin
+
+
+class MemoryCommands(Store):
+    def save(self, commands: Sequence[Command]) -> None:
+        for command in commands:
+            self._journal.put(self._tables.commands, command.id, command)
+
+    def get(self, ids: Collection[str]) -> list[Command]:
+        found = filter(None, map(self._tables.commands.get, ids))
+        return sorted(found, key=lambda command: command.sequence)
+
+    def of_targets(self, job_id: str, positions: Collection[int]) -> list[Command]:
+        wanted = set(positions)
+        return self._where(lambda each: each.job_id == job_id and each.position in wanted)
+
+    def of_devices(self, serials: Collection[str]) -> list[Command]:
+        wanted = set(serials)
+        return self._where(lambda each: each.serial in wanted)
+
+    def connectors_of(self, job_id: str) -> set[str]:
+        commands = self._where(lambda each: each.job_id == job_id)
+        return {command.connector for command in commands if command.connector}
+
+    def remove(self, ids: Collection[str]) -> None:
+        for command_id in ids:
+            self._journal.drop(self._tables.commands, command_id)
+
+    def _where(self, matches: Callable[[Command], bool]) -> list[Command]:
+        return self.get([each.id for each in self._tables.commands.values() if matches(each)])
+
+
+class MemoryEnrolments(Store):
+    def save(self, enrolments: Sequence[Enrolment]) -> None:
+        for enrolment in enrolments:
+            self._journal.put(self._tables.enrolments, enrolment.udid, enrolment)
+
+    def get(self, udids: Collection[str]) -> dict[str, Enrolment]:
+        enrolments = self._tables.enrolments
+        return {udid: enrolments[udid] for udid in udids if udid in enrolments}
+
+    def active(self, serials: Collection[str]) -> dict[str, Enrolment]:
+        wanted, enrolments = set(serials), self._tables.enrolments.values()
+        return {e.serial: e for e in enrolments if e.active and e.serial and e.serial in wanted}
+
+    def adopt(self, connector: str) -> None:
+        orphans = [each for each in self._tables.enrolments.values() if each.connector is None]
+        self.save([replace(enrolment, connector=connector) for enrolment in orphans])
+
+
+class MemoryPins(Store):
+    def add(self, pins: Sequence[Pin]) -> None:
+        for pin in pins:
+            self._journal.put(self._tables.pins, (pin.serial, pin.job_id), pin)
+
+    def of_devices(self, serials: Collection[str]) -> list[Pin]:
+        pins = [pin for pin in self._tables.pins.values() if pin.serial in serials]
+        return sorted(pins, key=lambda pin: pin.created_at, reverse=True)
+
+    def newest(self) -> Pin | None:
+        return max(self._tables.pins.values(), key=lambda pin: pin.created_at, default=None)

@@ -1,0 +1,108 @@
+"""The storage port in memory. It has no row locks, policies or crashes to show."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from bulkjobs.adapters.memory.tables import Home
+from bulkjobs.adapters.memory.unit_of_work import MemoryUnitOfWork
+from bulkjobs.domain.jobs import Job
+from bulkjobs.domain.tenants import Tenant
+from bulkjobs.ports.authorisation import AuthorisationFactory
+from bulkjobs.ports.clock import Clock
+from bulkjobs.ports.storage import Agenda, Check, DueJob, Gate, Pulse, UnitOfWork
+
+
+class MemoryStorage:
+    def __init__(
+        self, clock: Clock | None = None, authorisation: AuthorisationFactory | None = None
+    ) -> None:
+        self._now = clock.now if clock else lambda: datetime.now(UTC)
+        self._authorisation = authorisation
+        self._homes: dict[str, Home] = {}
+        self._listeners: list[Callable[[], None]] = []
+        self._worker_seen_at: datetime | None = None
+        self.identity = str(uuid.uuid4())
+
+    @contextmanager
+    def begin(self, tenant: str, gate: Gate) -> Iterator[UnitOfWork]:
+        home = self._homes.setdefault(tenant, Home())
+        with home.lock:
+            uow = MemoryUnitOfWork(
+                tenant, home.tables, self._now(), self.identity, self._authorisation
+            )
+            try:
+                yield uow
+            finally:
+                uow.journal.roll_back()
+        for wake in self._listeners if uow.wakes_workers else ():
+            wake()
+
+    def tenants(self) -> list[Tenant]:
+        return [uow.tenant for uow in self._each_tenant()]
+
+    def agenda(self) -> Agenda:
+        now, jobs = self._now(), self._jobs()
+        times = [(at, tenant, job) for tenant, job in jobs if (at := job.course.wake_at)]
+        due = [
+            DueJob(tenant, job.id, job.operation, job.remote)
+            for at, tenant, job in times
+            if at <= now
+        ]
+        connectors = [
+            (uow.tenant.slug, connector.name)
+            for uow in self._each_tenant()
+            for connector in uow.connectors.all()
+            if connector.sync_at and connector.sync_at <= now
+        ]
+        return Agenda(
+            now, due, connectors, min((at for at, _, _ in times if at > now), default=None)
+        )
+
+    def pulse(self) -> Pulse:
+        now, jobs = self._now(), [job for _, job in self._jobs()]
+        due = (at for job in jobs if (at := job.course.wake_at) and at <= now)
+        return Pulse(
+            now,
+            sum(job.tally.pending for job in jobs),
+            sum(job.tally.running for job in jobs),
+            sum(job.tally.uncertain for job in jobs),
+            min(due, default=None),
+            self._worker_seen_at,
+        )
+
+    def beat(self) -> None:
+        self._worker_seen_at = self._now()
+
+    @contextmanager
+    def listen(self, wake: Callable[[], None]) -> Iterator[None]:
+        self._listeners = [*self._listeners, wake]
+        try:
+            yield
+        finally:
+            self._listeners = [listener for listener in self._listeners if listener is not wake]
+
+    def upgrade(self) -> None:
+        """There is no schema."""
+
+    def checks(self) -> list[Check]:
+        return [Check("storage", True, "It is in memory, and is lost when the program ends.")]
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _each_tenant(self) -> Iterator[UnitOfWork]:
+        for slug in sorted(self._homes):
+            with self.begin(slug, Gate.READ) as uow:
+                if uow.tenant_exists():
+                    yield uow
+
+    def _jobs(self) -> list[tuple[str, Job]]:
+        """Those that are unfinished or in doubt, oldest first."""
+        jobs = {
+            job.id: (uow.tenant.slug, job)
+            for uow in self._each_tenant()
+            for job in uow.jobs.unfinished() + uow.jobs.in_doubt()
+        }
+        return sorted(jobs.values(), key=lambda pair: (pair[1].created_at, pair[1].id))

@@ -1,0 +1,73 @@
+"""One tenant's records, and the journal that rolls a transaction back."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+from bulkjobs.domain.audit import AuditEntry
+from bulkjobs.domain.devices import Device
+from bulkjobs.domain.jobs import Job
+from bulkjobs.domain.remote.commands import Command
+from bulkjobs.domain.remote.enrolments import Enrolment, Pin
+from bulkjobs.domain.targets import Target
+from bulkjobs.domain.tenants import Tenant
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+@dataclass
+class Tables:
+    tenant: dict[str, Tenant] = field(default_factory=dict)
+    devices: dict[str, Device] = field(default_factory=dict)
+    jobs: dict[str, Job] = field(default_factory=dict)
+    targets: dict[str, dict[int, Target]] = field(default_factory=dict)  # by job, then position
+    audit: dict[int, AuditEntry] = field(default_factory=dict)
+    commands: dict[str, Command] = field(default_factory=dict)
+    enrolments: dict[str, Enrolment] = field(default_factory=dict)
+    pins: dict[tuple[str, str], Pin] = field(default_factory=dict)
+    shelves: dict[type, dict[str, Any]] = field(default_factory=dict)
+
+
+@dataclass
+class Home:
+    """A tenant's transactions run one at a time, so nothing inside it needs a lock."""
+
+    tables: Tables = field(default_factory=Tables)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class Journal:
+    """Records are immutable, so putting the old ones back is the whole of a rollback."""
+
+    def __init__(self) -> None:
+        self._undo: list[Callable[[], object]] = []
+
+    def put(self, table: dict[Key, Value], key: Key, value: Value) -> None:
+        if key in table:
+            self._undo.append(partial(table.__setitem__, key, table[key]))
+        else:
+            self._undo.append(partial(table.pop, key))
+        table[key] = value
+
+    def drop(self, table: dict[Key, Value], key: Key) -> None:
+        if key in table:
+            self._undo.append(partial(table.__setitem__, key, table.pop(key)))
+
+    def keep(self) -> None:
+        self._undo.clear()
+
+    def roll_back(self) -> None:
+        while self._undo:
+            self._undo.pop()()
+
+
+class Store:
+    def __init__(self, tables: Tables, journal: Journal) -> None:
+        self._tables, self._journal = tables, journal
+
+
+def within(campuses: frozenset[str] | None, campus: str | None) -> bool:
+    return campuses is None or campus in campuses

@@ -1,0 +1,96 @@
+"""A transaction in memory, with a real rollback."""
+
+from dataclasses import astuple
+from datetime import datetime
+from typing import Any, Generic
+
+from bulkjobs.adapters.memory.devices import MemoryAudit, MemoryDevices
+from bulkjobs.adapters.memory.jobs import MemoryJobs, MemoryTargets
+from bulkjobs.adapters.memory.remote import MemoryCommands, MemoryEnrolments, MemoryPins
+from bulkjobs.adapters.memory.tables import Journal, Tables
+from bulkjobs.domain.access import Campuses, Grant
+from bulkjobs.domain.credentials import Credential
+from bulkjobs.domain.remote.catalogue import Connector, ManagedApp, Profile
+from bulkjobs.domain.tenants import Campus, Tenant, User, no_such_tenant
+from bulkjobs.ports.authorisation import AuthorisationFactory
+from bulkjobs.ports.storage import Record
+
+
+class MemoryShelf(Generic[Record]):
+    def __init__(self, tables: Tables, journal: Journal, kind: type[Record]) -> None:
+        self._records: dict[str, Record] = tables.shelves.setdefault(kind, {})
+        self._journal = journal
+
+    def get(self, key: str) -> Record | None:
+        return self._records.get(key)
+
+    def all(self) -> list[Record]:
+        return [self._records[key] for key in sorted(self._records)]
+
+    def save(self, *records: Any) -> None:
+        for record in records:
+            self._journal.put(self._records, astuple(record)[0], record)
+
+    def remove(self, *keys: str) -> None:
+        for key in keys:
+            self._journal.drop(self._records, key)
+
+
+class MemoryUnitOfWork:
+    def __init__(
+        self,
+        slug: str,
+        tables: Tables,
+        now: datetime,
+        identity: str,
+        authorisation: AuthorisationFactory | None,
+    ) -> None:
+        self._slug, self._tables, self._identity = slug, tables, identity
+        self._authorisation = authorisation
+        journal = self.journal = Journal()
+        self.now, self.wakes_workers = now, False
+        self.jobs, self.targets = MemoryJobs(tables, journal), MemoryTargets(tables, journal)
+        self.devices, self.audit = MemoryDevices(tables, journal), MemoryAudit(tables, journal)
+        self.commands, self.pins = MemoryCommands(tables, journal), MemoryPins(tables, journal)
+        self.enrolments = MemoryEnrolments(tables, journal)
+        self.campuses = MemoryShelf(tables, journal, Campus)
+        self.users = MemoryShelf(tables, journal, User)
+        self.credentials = MemoryShelf(tables, journal, Credential)
+        self.connectors = MemoryShelf(tables, journal, Connector)
+        self.profiles = MemoryShelf(tables, journal, Profile)
+        self.apps = MemoryShelf(tables, journal, ManagedApp)
+
+    @property
+    def tenant(self) -> Tenant:
+        if not self.tenant_exists():
+            raise no_such_tenant(self._slug)
+        return self._tables.tenant[self._slug]
+
+    def grant(self, user: str) -> Grant | None:
+        if self._authorisation:
+            return self._authorisation(None).grant(self._slug, user)
+        found = self.users.get(user)
+        return found.grant if found else None
+
+    def confine(self, campuses: Campuses) -> None:
+        """Memory has no second line of defence, so its tests show that the first one holds."""
+
+    def wake_workers(self) -> None:
+        self.wakes_workers = True
+
+    def database_identity(self) -> str:
+        return self._identity
+
+    def tenant_exists(self) -> bool:
+        return self._slug in self._tables.tenant
+
+    def save_tenant(self, tenant: Tenant) -> None:
+        self.journal.put(self._tables.tenant, self._slug, tenant)
+
+    def remove_tenant(self) -> None:
+        for table in vars(self._tables).values():
+            for key in list(table):
+                self.journal.drop(table, key)
+
+    def commit(self) -> None:
+        self.journal.keep()

@@ -1,0 +1,161 @@
+"""Connections: opening them, fitting them out, and lending them."""
+
+import re
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.string import TextLoader
+from sqlalchemy import Connection, Engine, NullPool, create_engine
+
+from bulkjobs.adapters.postgres import schema
+from bulkjobs.adapters.postgres.errors import DATABASE_ERRORS, fault_of
+from bulkjobs.domain.refusals import Code, Refusal
+
+POOL_SIZE = 16
+
+# A dead peer must be noticed: these apply unless the URL says otherwise.
+_CONNECTION_DEFAULTS = {
+    "application_name": "bulkjobs",
+    "connect_timeout": "10",
+    "keepalives_idle": "30",
+    "keepalives_interval": "10",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "60000",
+}
+
+# Every statement of ours looks rows up by key, and must cost what its batch costs whatever the
+# statistics say. These leave the planner that one way. The last frees a frozen process's locks.
+_SETTINGS = (
+    "enable_seqscan = off",
+    "enable_bitmapscan = off",
+    "enable_hashjoin = off",
+    "enable_mergejoin = off",
+    "enable_material = off",
+    "enable_memoize = off",
+    "cpu_tuple_cost = 1",
+    "random_page_cost = 1.1",
+    "plan_cache_mode = force_generic_plan",
+    "max_parallel_workers_per_gather = 0",
+    "jit = off",
+    "idle_in_transaction_session_timeout = '60s'",
+)
+_PLANS_LAST = 2.0  # seconds: one made while a table was tiny must not outlive that for long
+
+
+@dataclass
+class Link:
+    """What is known about one pooled connection."""
+
+    driver: psycopg.Connection[Any]
+    cursor: psycopg.Cursor[Any]
+    prelude: str  # what each transaction must set for itself
+    planned_at: float
+
+    def opening(self) -> str:
+        text = "BEGIN ISOLATION LEVEL READ COMMITTED;" + self.prelude
+        if (now := time.monotonic()) < self.planned_at + _PLANS_LAST:
+            return text
+        self.planned_at = now
+        return text + "DISCARD PLANS;"
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self._parameters = _CONNECTION_DEFAULTS | _parse(url)
+        self._engine = self._new_engine(
+            pool_size=POOL_SIZE, max_overflow=0, pool_timeout=10, pool_use_lifo=True
+        )
+
+    def _new_engine(self, **pooling: Any) -> Engine:
+        return create_engine(
+            "postgresql+psycopg://",
+            creator=self.connect,
+            isolation_level="AUTOCOMMIT",  # a transaction begins with our own first statement
+            use_native_hstore=False,
+            hide_parameters=True,
+            **pooling,
+        )
+
+    def connect(self) -> psycopg.Connection[Any]:
+        """A connection of the caller's own, outside the pool."""
+        parameters: dict[str, Any] = self._parameters | {"client_encoding": "UTF8"}
+        driver = psycopg.connect(**parameters, autocommit=True, prepare_threshold=None)
+        driver.adapters.register_loader("uuid", TextLoader)
+        # PgBouncer carries these two from one server connection to the next.
+        driver.execute("SET TimeZone = 'UTC'; SET DateStyle = 'ISO'")
+        return driver
+
+    def borrow(self) -> tuple[Connection, Link]:
+        connection = self._engine.connect()
+        if (link := connection.info.get("link")) is None:
+            try:
+                link = connection.info["link"] = _fit_out(connection)
+            except BaseException:
+                connection.invalidate()
+                connection.close()
+                raise
+        return connection, link
+
+    def upgrade(self) -> None:
+        # On a connection of its own, since those in the pool have dropped their rights.
+        engine = self._new_engine(poolclass=NullPool)
+        try:
+            with engine.connect() as connection:
+                schema.upgrade(connection, _driver_of(connection))
+        except DATABASE_ERRORS as error:
+            raise fault_of(error) or error from None
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def is_behind_pooler(driver: psycopg.Connection[Any]) -> bool:
+    """A pooler such as PgBouncer gives its client a process id of its own making."""
+    return driver.execute("SELECT pg_backend_pid()").fetchone() != (driver.info.backend_pid,)
+
+
+def _fit_out(connection: Connection) -> Link:
+    driver = _driver_of(connection)
+    schema.require_current(schema.revision_of(driver))
+    settings = list(_SETTINGS)
+    if schema.skips_policies(driver):
+        if not schema.role_is_ready(driver):
+            raise Refusal(
+                Code.MISCONFIGURED,
+                f"This login skips row-level security, and the role {schema.ROLE} that it must "
+                "drop to is not set up. Run `bulkjobs db upgrade`.",
+            )
+        settings.append(f"ROLE {schema.ROLE}")
+    prelude = ""
+    if is_behind_pooler(driver):
+        # The server's session is not ours: nothing may be left in it, or expected of it.
+        prelude = "".join(f"SET LOCAL {setting};" for setting in settings)
+    else:
+        driver.execute("".join(f"SET {setting};" for setting in settings))
+        driver.prepare_threshold = 0
+    return Link(driver, driver.cursor(), prelude, time.monotonic())
+
+
+def _driver_of(connection: Connection) -> psycopg.Connection[Any]:
+    driver = connection.connection.driver_connection
+    assert isinstance(driver, psycopg.Connection)
+    return driver
+
+
+def _parse(url: str) -> dict[str, Any]:
+    """No message quotes the URL, which may hold a password."""
+    url = re.sub(r"^postgres(ql)?(\+\w+)?://", "postgresql://", url.strip())
+    # libpq would take the rest of a password with a bare @ or / for the host, and show it.
+    if re.fullmatch(r"postgresql://([^@/]*@)?[^@?]*(\?\w+=.*)?", url):
+        try:
+            return dict(conninfo_to_dict(url))
+        except (psycopg.ProgrammingError, ValueError):
+            pass
+    raise Refusal(
+        Code.INVALID_INPUT,
+        "The database URL is not valid. Write it as postgresql://USER:PASSWORD@HOST:PORT/NAME, "
+        "with %40 for an @ and %2F for a / in the password.",
+    )

@@ -1,0 +1,183 @@
+"""Devices in PostgreSQL."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from bulkjobs.adapters.postgres.targets import any_of
+from bulkjobs.adapters.postgres.transaction import Row, Transaction, array, as_json
+from bulkjobs.domain.access import Campuses
+from bulkjobs.domain.devices import Device, DeviceFilter, Slot
+from bulkjobs.domain.fields import Edit, Field, FieldName, Stamp
+from bulkjobs.domain.rows import Platform
+from bulkjobs.domain.serials import normalise
+
+_BATCH = 20_000  # rows per statement, which bounds the memory that an import takes
+
+_FIELD = "{0}, {0}_manual, {0}_synced, {0}_stamp_at, {0}_stamp_job"
+_COLUMNS = ", ".join(Device._fields[:6] + tuple(map(_FIELD.format, FieldName)))
+_BY_SERIAL = """FROM unnest(%(serials)s::text[]) AS wanted (serial)
+    JOIN bulkjobs.devices USING (serial) WHERE tenant_id = %(tenant)s"""
+_VISIBLE = """FROM bulkjobs.devices WHERE tenant_id = %(tenant)s
+    AND coalesce(campus = ANY (%(campuses)s::text[]), true)"""
+
+_WRITTEN = {
+    "serial": "text", "campus": "text", "name": "text", "platform": "text",
+    "last_seen": "timestamptz", "retired_at": "timestamptz",
+    "location": "text", "location_manual": "bool", "location_synced": "text",
+    "asset_tag": "text", "asset_tag_manual": "bool", "asset_tag_synced": "text",
+}  # fmt: skip
+_NAMES = ", ".join(_WRITTEN)
+_NEW = "SELECT " + ", ".join(f"unnest(%({n})s::{kind}[]) AS {n}" for n, kind in _WRITTEN.items())
+_ADD = (
+    f"INSERT INTO bulkjobs.devices (tenant_id, {_NAMES}) SELECT %(tenant)s, * FROM ({_NEW}) AS new"
+)
+_SAVE = f"""
+    UPDATE bulkjobs.devices SET ({_NAMES}) = ROW(new.*) FROM ({_NEW}) AS new
+    WHERE tenant_id = %(tenant)s AND devices.serial = new.serial"""
+
+# FOR UPDATE would deadlock with the foreign key checks of a submission.
+_LOCK_FIELD = {
+    name: f"SELECT serial, campus, {_FIELD.format(name)} {_BY_SERIAL} FOR NO KEY UPDATE OF devices"
+    for name in FieldName
+}
+_SAVE_FIELD = {
+    name: f"""
+        UPDATE bulkjobs.devices SET {name} = new.value, {name}_manual = new.manual,
+            {name}_stamp_at = %(at)s, {name}_stamp_job = %(job)s
+        FROM (
+            SELECT unnest(%(serials)s::text[]) AS serial, unnest(%(manual)s::bool[]) AS manual,
+                   json_array_elements_text(%(values)s) AS value
+        ) AS new WHERE tenant_id = %(tenant)s AND devices.serial = new.serial"""
+    for name in FieldName
+}
+_MARK_SEEN = """
+    UPDATE bulkjobs.devices SET last_seen = free.at FROM (
+        SELECT serial, at FROM unnest(%(serials)s::text[], %(times)s::timestamptz[])
+        AS seen (serial, at) JOIN bulkjobs.devices USING (serial)
+        WHERE tenant_id = %(tenant)s AND coalesce(last_seen < at, true)
+        FOR NO KEY UPDATE OF devices SKIP LOCKED
+    ) AS free WHERE tenant_id = %(tenant)s AND devices.serial = free.serial"""
+_DISAGREES = "({0}_manual AND {0}_synced IS NOT NULL AND {0}_synced IS DISTINCT FROM {0})"
+
+
+class PostgresDevices:
+    def __init__(self, transaction: Transaction) -> None:
+        self._sql = transaction
+
+    def add(self, devices: Sequence[Device]) -> None:
+        for columns in _batches(devices):
+            self._sql.write(_ADD, **columns)
+
+    def save(self, devices: Sequence[Device]) -> None:
+        for columns in _batches(devices):
+            self._sql.write(_SAVE, **columns)
+
+    def get(self, serials: Collection[str]) -> dict[str, Device]:
+        return {row[0]: _device(row) for row in self._rows(_COLUMNS, serials)}
+
+    def campuses_of(self, serials: Collection[str]) -> dict[str, str]:
+        return {row[0]: row[1] for row in self._rows("serial, campus", serials)}
+
+    def tagged(self, tags: Collection[str], campuses: Campuses) -> list[Device]:
+        # The server's idea of upper case is trusted for ASCII alone; the rest is checked here.
+        query = f"""SELECT {_COLUMNS} {_VISIBLE} AND (
+            upper(asset_tag COLLATE "C") IN (SELECT unnest(%(tags)s::text[]))
+            OR octet_length(asset_tag) > length(asset_tag))"""
+        found = self._devices(query, tags=array(tags), campuses=any_of(campuses)) if tags else []
+        wanted = set(tags)
+        return [each for each in found if normalise(each.asset_tag.value or "") in wanted]
+
+    def lock_field(
+        self, name: FieldName, serials: Collection[str], *, skip_locked: bool
+    ) -> dict[str, Slot]:
+        query = _LOCK_FIELD[name] + (" SKIP LOCKED" if skip_locked else "")
+        return {
+            serial: Slot(campus, Field(value, manual, synced, at and Stamp(at, job)))
+            for serial, campus, value, manual, synced, at, job in self._sql.rows(
+                query, serials=array(sorted(serials))
+            )
+        }
+
+    def save_field(self, name: FieldName, stamp: Stamp, edits: Mapping[str, Edit]) -> None:
+        if edits:
+            values, manual = zip(*edits.values(), strict=True)
+            self._sql.write(
+                _SAVE_FIELD[name],
+                serials=array(edits),
+                values=as_json(values),
+                manual=array(manual),
+                at=stamp.at,
+                job=stamp.job_id,
+            )
+
+    def mark_seen(self, times: Mapping[str, datetime]) -> None:
+        if times:
+            self._sql.write(_MARK_SEEN, serials=array(times), times=array(times.values()))
+
+    def page(self, wanted: DeviceFilter, after: str, limit: int) -> list[Device]:
+        query = f"SELECT {_COLUMNS} {_VISIBLE} AND serial > %(after)s"
+        if wanted.campuses and len(wanted.campuses) == 1:
+            query += " AND campus = %(campus)s"  # in this form, the campus's own index serves
+        if wanted.location:
+            query += " AND lower(location) = lower(%(location)s)"
+        if wanted.text:
+            query += """ AND strpos(lower(concat_ws(chr(31), serial, name, location, asset_tag)
+                                          COLLATE "default"), lower(%(text)s)) > 0"""
+        if wanted.disagree:
+            query += f" AND ({' OR '.join(map(_DISAGREES.format, FieldName))})"
+        return self._devices(
+            query + " ORDER BY serial LIMIT %(limit)s",
+            campuses=any_of(wanted.campuses),
+            campus=min(wanted.campuses or (), default=None),
+            location=wanted.location,
+            text=wanted.text,
+            after=after,
+            limit=limit,
+        )
+
+    def locations(self, campuses: Campuses, containing: str, limit: int) -> list[str]:
+        query = f"""SELECT * FROM (SELECT DISTINCT location COLLATE "C" {_VISIBLE} OFFSET 0) AS used
+                    WHERE strpos(lower(location COLLATE "default"), lower(%(text)s)) > 0
+                    ORDER BY 1 LIMIT %(limit)s"""
+        rows = self._sql.rows(query, campuses=any_of(campuses), text=containing, limit=limit)
+        return [location for (location,) in rows]
+
+    def remove(self, serials: Collection[str]) -> None:
+        for table in ("targets", "devices"):
+            self._sql.write(
+                f"""DELETE FROM bulkjobs.{table} USING unnest(%(serials)s::text[]) AS gone (serial)
+                    WHERE tenant_id = %(tenant)s AND {table}.serial = gone.serial""",
+                serials=array(serials),
+            )
+
+    def _rows(self, columns: str, serials: Collection[str]) -> Iterator[Row]:
+        wanted = list(serials)
+        for start in range(0, len(wanted), _BATCH):
+            batch = array(wanted[start : start + _BATCH])
+            yield from self._sql.rows(f"SELECT {columns} {_BY_SERIAL}", serials=batch)
+
+    def _devices(self, query: str, **parameters: Any) -> list[Device]:
+        return list(map(_device, self._sql.rows(query, **parameters)))
+
+
+def _batches(devices: Sequence[Device]) -> Iterator[dict[str, str]]:
+    for start in range(0, len(devices), _BATCH):
+        *own, locations, tags = zip(*devices[start : start + _BATCH], strict=True)
+        for fields in (locations, tags):
+            own += list(zip(*fields, strict=True))[:3]
+        # unnest pads a shorter array with nulls, so a column of them need not be sent.
+        yield {
+            name: "{}" if column.count(None) == len(column) else array(column)
+            for name, column in zip(_WRITTEN, own, strict=True)
+        }
+
+
+def _device(row: Row) -> Device:
+    platform = row[3] and Platform(row[3])
+    return Device(row[0], row[1], row[2], platform, row[4], row[5], _field(row, 6), _field(row, 11))
+
+
+def _field(row: Row, start: int) -> Field:
+    value, manual, synced, at, job = row[start : start + 5]
+    return Field(value, manual, synced, at and Stamp(at, job))

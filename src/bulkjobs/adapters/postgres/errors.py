@@ -1,0 +1,32 @@
+"""The driver's errors, as the three faults that use cases know."""
+
+import psycopg
+from sqlalchemy import exc
+
+from bulkjobs.ports.faults import CommitUnknown, Fault, Transient, Unavailable
+
+DATABASE_ERRORS = (psycopg.Error, exc.DBAPIError, exc.TimeoutError)
+
+# By SQLSTATE or its class: a deadlock or serialisation failure, a lock or statement timeout.
+_TRANSIENT = ("40", "55P03", "57014")
+# The connection, resources, a shutdown, the disk, a standby, a transaction left idle.
+_UNAVAILABLE = ("08", "53", "57", "58", "25006", "25P03")
+
+
+def fault_of(error: BaseException, *, committing: bool = False) -> Fault | None:
+    """None for an error that is a mistake in a statement rather than a fault of the moment."""
+    if isinstance(error, exc.TimeoutError):
+        return Unavailable("Every connection to the database is in use. Try again shortly.")
+    cause = error.orig if isinstance(error, exc.DBAPIError) else error
+    state = getattr(cause, "sqlstate", None)
+    if state and state.startswith(_TRANSIENT):
+        return Transient("The database is busy with other work. Try again shortly.")
+    is_lost = state is None and isinstance(cause, psycopg.OperationalError)
+    if not (is_lost or (state and state.startswith(_UNAVAILABLE))):
+        return None
+    if committing:
+        return CommitUnknown(
+            "The database went away before it confirmed the change. See whether it was made."
+        )
+    reason = " ".join(str(cause).partition("\n")[0].split())
+    return Unavailable(f"The database cannot be used: {reason}. Check it, then try again.")

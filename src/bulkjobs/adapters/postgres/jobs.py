@@ -1,0 +1,123 @@
+"""Jobs in PostgreSQL. A job's guardrails, course and tally are columns of its row."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
+
+from bulkjobs.adapters.postgres.transaction import Row, Transaction, array, as_json
+from bulkjobs.domain.guardrails import Guardrails
+from bulkjobs.domain.jobs import Course, Hold, Job, JobStatus, Pause
+from bulkjobs.domain.tally import Tally
+
+_OWN = Job._fields[:-3]
+_CHANGING = Course._fields + Tally._fields
+_NAMES = _OWN + Guardrails._fields + _CHANGING
+_COLUMNS = ", ".join(_NAMES)
+_SELECT = f"SELECT {_COLUMNS} FROM bulkjobs.jobs WHERE tenant_id = %(tenant)s"
+_BY_IDS = f"""
+    SELECT {_COLUMNS} FROM unnest(%(ids)s::uuid[]) AS wanted (id) JOIN bulkjobs.jobs USING (id)
+    WHERE tenant_id = %(tenant)s ORDER BY id"""
+_ADD = f"""
+    INSERT INTO bulkjobs.jobs (tenant_id, {_COLUMNS})
+    SELECT %(tenant)s, {_COLUMNS} FROM json_populate_record(NULL::bulkjobs.jobs, %(job)s)"""
+_SAVE = f"""
+    UPDATE bulkjobs.jobs SET ({", ".join(_CHANGING)}) = (
+        SELECT {", ".join(_CHANGING)} FROM json_populate_record(NULL::bulkjobs.jobs, %(job)s)
+    ) WHERE tenant_id = %(tenant)s AND id = %(id)s"""
+_TRY_LOCK = _SELECT + " AND id = %(id)s FOR NO KEY UPDATE SKIP LOCKED"
+_FIRST_ID = "00000000-0000-0000-0000-000000000000"
+_LAST_ID = _FIRST_ID.replace("0", "f")
+
+
+class PostgresJobs:
+    def __init__(self, transaction: Transaction) -> None:
+        self._sql = transaction
+
+    def add(self, job: Job) -> None:
+        row = zip(_NAMES, job[:-3] + job.guardrails + job.course + job.tally, strict=True)
+        self._sql.write(_ADD, job=as_json(dict(row)))
+
+    def save(self, job: Job) -> None:
+        row = dict(zip(_CHANGING, job.course + job.tally, strict=True))
+        self._sql.write(_SAVE, id=job.id, job=as_json(row))
+
+    def get(self, ids: Collection[str]) -> list[Job]:
+        return self._jobs(_BY_IDS, ids=array(ids)) if ids else []
+
+    def lock(self, ids: Collection[str]) -> list[Job]:
+        return self._jobs(_BY_IDS + " FOR NO KEY UPDATE OF jobs", ids=array(ids)) if ids else []
+
+    def try_lock(self, job_id: str) -> Job | None:
+        return next(iter(self._jobs(_TRY_LOCK, id=job_id)), None)
+
+    def starting_with(self, prefix: str, creator: str | None) -> list[Job]:
+        # The creator is compared in a way that no index serves, so that the id's index is used.
+        return self._jobs(
+            _SELECT + " AND id BETWEEN %(first)s AND %(last)s"
+            " AND coalesce(creator = %(creator)s, true) LIMIT 2",
+            first=prefix + _FIRST_ID[len(prefix) :],
+            last=prefix + _LAST_ID[len(prefix) :],
+            creator=creator,
+        )
+
+    def with_key(self, creator: str, key: str) -> Job | None:
+        query = _SELECT + " AND creator = %(creator)s AND key = %(key)s"
+        return next(iter(self._jobs(query, creator=creator, key=key)), None)
+
+    def unfinished(self) -> list[Job]:
+        return self._jobs(_SELECT + " AND finished_at IS NULL ORDER BY created_at, id")
+
+    def in_doubt(self) -> list[Job]:
+        return self._jobs(_SELECT + " AND uncertain > 0")
+
+    def creation_times(self, creator: str, since: datetime) -> list[datetime]:
+        query = """SELECT created_at FROM bulkjobs.jobs WHERE tenant_id = %(tenant)s
+                   AND creator = %(creator)s AND created_at > %(since)s ORDER BY created_at"""
+        return [time for (time,) in self._sql.rows(query, creator=creator, since=since)]
+
+    def created_since(self, creator: str, operation: str, since: datetime) -> list[Job]:
+        return self._jobs(
+            _SELECT + " AND creator = %(creator)s AND created_at > %(since)s"
+            " AND operation = %(operation)s",
+            creator=creator,
+            operation=operation,
+            since=since,
+        )
+
+    def page(self, creator: str, before: Job | None, limit: int) -> list[Job]:
+        return self._jobs(
+            _SELECT + " AND creator = %(creator)s"
+            " AND (created_at, id) < (%(at)s::timestamptz, %(id)s::uuid)"
+            " ORDER BY created_at DESC, id DESC LIMIT %(limit)s",
+            creator=creator,
+            at=before.created_at if before else "infinity",
+            id=before.id if before else _LAST_ID,
+            limit=limit,
+        )
+
+    def finished_before(self, time: datetime, after_id: str | None, limit: int) -> list[Job]:
+        query = (
+            _SELECT + " AND id > %(after)s AND finished_at < %(time)s ORDER BY id LIMIT %(limit)s"
+        )
+        return self._jobs(query, after=after_id or _FIRST_ID, time=time, limit=limit)
+
+    def remove(self, ids: Collection[str]) -> None:
+        self._sql.write(
+            """DELETE FROM bulkjobs.jobs USING unnest(%(ids)s::uuid[]) AS gone (id)
+               WHERE tenant_id = %(tenant)s AND jobs.id = gone.id""",
+            ids=array(ids),
+        )
+
+    def _jobs(self, query: str, **parameters: Any) -> list[Job]:
+        return list(map(_job, self._sql.rows(query, **parameters)))
+
+
+def _job(row: Row) -> Job:
+    value = dict(zip(_NAMES, row, strict=True))
+    value["campuses"] = None if value["campuses"] is None else frozenset(value["campuses"])
+    value["waves"] = tuple(value["waves"])
+    value["status"] = JobStatus(value["status"])
+    value["hold"] = value["hold"] and Hold(value["hold"])
+    value["pause"] = value["pause"] and Pause(value["pause"])
+    parts = [part._make(map(value.get, part._fields)) for part in (Guardrails, Course, Tally)]
+    return Job._make([*map(value.get, _OWN), *parts])

@@ -1,0 +1,107 @@
+"""The schema's version, its upgrade, and the role that a privileged login drops to."""
+
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from sqlalchemy import Connection
+
+from bulkjobs.domain.refusals import Code, Refusal
+
+REVISION = "0001"
+ROLE = "bulkjobs_app"
+OLDEST_SERVER = 15
+_UPGRADE_LOCK = 0x62756C6B6A6F6273  # "bulkjobs"
+
+_GRANTS = f"""
+    DO $$ BEGIN
+        IF to_regrole('{ROLE}') IS NULL THEN CREATE ROLE {ROLE} NOLOGIN; END IF;
+    EXCEPTION WHEN duplicate_object OR unique_violation THEN  -- another database's upgrade won
+    END $$;
+    DO $$ BEGIN
+        IF NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) THEN
+            GRANT {ROLE} TO CURRENT_USER;
+        END IF;
+    END $$;
+    GRANT USAGE ON SCHEMA bulkjobs TO {ROLE};
+    GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA bulkjobs TO {ROLE};
+    REVOKE UPDATE ON bulkjobs.audit FROM {ROLE};
+    REVOKE INSERT, UPDATE, DELETE ON bulkjobs.alembic_version FROM {ROLE}
+"""
+
+
+def revision_of(driver: psycopg.Connection[Any]) -> str | None:
+    if not _scalar(driver, "SELECT to_regclass('bulkjobs.alembic_version') IS NOT NULL"):
+        return None
+    revision: str | None = _scalar(driver, "SELECT max(version_num) FROM bulkjobs.alembic_version")
+    return revision
+
+
+def skips_policies(driver: psycopg.Connection[Any]) -> bool:
+    query = "SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user"
+    return bool(_scalar(driver, query))
+
+
+def role_is_ready(driver: psycopg.Connection[Any]) -> bool:
+    query = f"""SELECT has_table_privilege(oid, 'bulkjobs.jobs', 'INSERT')
+                       AND pg_has_role(oid, 'MEMBER') AND NOT (rolsuper OR rolbypassrls)
+                FROM pg_roles WHERE rolname = '{ROLE}'"""
+    return bool(_scalar(driver, query))
+
+
+def require_current(revision: str | None) -> None:
+    if revision is None:
+        problem = "The database is not set up yet. Run `bulkjobs init SLUG --user NAME`."
+    elif revision < REVISION:
+        problem = "The database's schema is older than this program. Run `bulkjobs db upgrade`."
+    elif revision > REVISION:
+        problem = "The database's schema is newer than this program. Upgrade bulkjobs."
+    else:
+        return
+    raise Refusal(Code.MISCONFIGURED, problem)
+
+
+def upgrade(connection: Connection, driver: psycopg.Connection[Any]) -> None:
+    """In one transaction, so that an interrupted upgrade leaves the old schema whole."""
+    _require_fit_server(driver)
+    try:
+        with driver.transaction():
+            driver.execute("SELECT pg_advisory_xact_lock(%s)", [_UPGRADE_LOCK])
+            revision = revision_of(driver)
+            is_behind = revision is None or revision < REVISION
+            if is_behind:
+                driver.execute("CREATE SCHEMA IF NOT EXISTS bulkjobs")
+                _migrate(connection)
+            require_current(revision_of(driver))
+            if skips_policies(driver) and (is_behind or not role_is_ready(driver)):
+                driver.execute(_GRANTS)
+    except psycopg.errors.InsufficientPrivilege as error:
+        raise Refusal(
+            Code.MISCONFIGURED,
+            f"This login cannot set the database up ({error.diag.message_primary}). "
+            "Use the database's owner, without BYPASSRLS, or a superuser.",
+        ) from None
+
+
+def _require_fit_server(driver: psycopg.Connection[Any]) -> None:
+    if driver.info.server_version < OLDEST_SERVER * 10_000:
+        raise Refusal(Code.MISCONFIGURED, f"Use PostgreSQL {OLDEST_SERVER} or later.")
+    if _scalar(driver, "SHOW server_encoding") != "UTF8":
+        raise Refusal(Code.MISCONFIGURED, "Use a database created with ENCODING 'UTF8'.")
+
+
+def _migrate(connection: Connection) -> None:
+    # Alembic takes a third of a second to import, and is needed once per release.
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    folder = str(Path(__file__).with_name("migrations"))
+    config.set_main_option("script_location", folder.replace("%", "%%"))
+    connection.begin()  # tells Alembic that the transaction is ours to end
+    command.upgrade(config, "head")
+
+
+def _scalar(driver: psycopg.Connection[Any], query: str) -> Any:
+    row = driver.execute(query, prepare=False).fetchone()
+    return row[0] if row else None

@@ -1,0 +1,110 @@
+"""The storage port on PostgreSQL, with the few reads that cross tenants."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from datetime import datetime
+
+from bulkjobs.adapters.postgres import schema
+from bulkjobs.adapters.postgres.database import Database
+from bulkjobs.adapters.postgres.listener import listening
+from bulkjobs.adapters.postgres.transaction import Transaction
+from bulkjobs.adapters.postgres.unit_of_work import PostgresUnitOfWork, tenant_of
+from bulkjobs.domain.tenants import Tenant
+from bulkjobs.ports.authorisation import AuthorisationFactory
+from bulkjobs.ports.clock import Clock
+from bulkjobs.ports.storage import Agenda, Check, DueJob, Gate, Pulse, UnitOfWork
+
+_OVERVIEW = "SET LOCAL bulkjobs.overview = on; SELECT clock_timestamp()"
+_AGENDA = """
+    SELECT 'job', created_at, tenant_id, id::text, operation, remote
+    FROM bulkjobs.jobs WHERE wake_at <= %(now)s
+    UNION ALL
+    SELECT 'connector', sync_at, tenant_id, name, NULL, NULL
+    FROM bulkjobs.connectors WHERE sync_at <= %(now)s
+    UNION ALL
+    SELECT 'next', min(wake_at), NULL, NULL, NULL, NULL
+    FROM bulkjobs.jobs WHERE wake_at > %(now)s
+    ORDER BY 2, 4"""
+_PULSE = """
+    SELECT coalesce(sum(pending), 0), coalesce(sum(running), 0), coalesce(sum(uncertain), 0),
+           min(wake_at) FILTER (WHERE wake_at <= %(now)s), (SELECT seen_at FROM bulkjobs.heartbeat)
+    FROM bulkjobs.jobs WHERE finished_at IS NULL OR uncertain > 0"""
+_UNPROTECTED = """
+    SELECT relname FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
+    WHERE relnamespace = 'bulkjobs'::regnamespace AND relkind = 'r' AND attname = 'tenant_id'
+    AND NOT row_security_active(pg_class.oid)"""
+
+
+class PostgresStorage:
+    def __init__(
+        self,
+        url: str,
+        clock: Clock | None = None,
+        authorisation: AuthorisationFactory | None = None,
+    ) -> None:
+        self._database, self._clock, self._authorisation = Database(url), clock, authorisation
+
+    def begin(self, tenant: str, gate: Gate) -> AbstractContextManager[UnitOfWork]:
+        return PostgresUnitOfWork(self._database, tenant, gate, self._clock, self._authorisation)
+
+    def tenants(self) -> list[Tenant]:
+        query = "SELECT tenant_id, first_user, assets, limits FROM bulkjobs.tenants ORDER BY 1"
+        with Transaction(self._database, _OVERVIEW) as sql:
+            return list(map(tenant_of, sql.rows(query)))
+
+    def agenda(self) -> Agenda:
+        with Transaction(self._database, _OVERVIEW) as sql:
+            now = self._now(sql)
+            rows = sql.rows(_AGENDA, now=now)
+        jobs = [DueJob(*row[2:]) for row in rows if row[0] == "job"]
+        connectors = [(row[2], row[3]) for row in rows if row[0] == "connector"]
+        return Agenda(now, jobs, connectors, next(row[1] for row in rows if row[0] == "next"))
+
+    def pulse(self) -> Pulse:
+        with Transaction(self._database, _OVERVIEW) as sql:
+            now = self._now(sql)
+            return Pulse(now, *sql.rows(_PULSE, now=now)[0])
+
+    def beat(self) -> None:
+        with Transaction(self._database, _OVERVIEW) as sql:
+            # Passed over if another worker holds it, who may be frozen and must not stop us.
+            sql.write(
+                """UPDATE bulkjobs.heartbeat SET seen_at = %(now)s
+                   WHERE id IN (SELECT id FROM bulkjobs.heartbeat FOR UPDATE SKIP LOCKED)""",
+                now=self._now(sql),
+            )
+            sql.commit()
+
+    def listen(self, wake: Callable[[], None]) -> AbstractContextManager[None]:
+        return listening(self._database, wake)
+
+    def upgrade(self) -> None:
+        self._database.upgrade()
+
+    def checks(self) -> list[Check]:
+        with Transaction(self._database, "SELECT current_user") as sql:
+            [(login,)] = sql.opened[0]
+            unprotected = {name for (name,) in sql.rows(_UNPROTECTED)}
+            # With no tenant named, a sound policy shows nothing.
+            for table in ("tenants", "devices", "jobs", "targets", "audit"):
+                unprotected |= {table for _ in sql.rows(f"SELECT FROM bulkjobs.{table} LIMIT 1")}
+        exposed = (
+            f"It does not bind {login} on: {', '.join(sorted(unprotected))}. For each, run ALTER "
+            "TABLE bulkjobs.NAME ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY, and drop any "
+            "policy that bulkjobs did not make."
+        )
+        return [
+            Check("schema", True, f"It is at version {schema.REVISION}, as this program needs."),
+            Check(
+                "row-level security",
+                not unprotected,
+                exposed if unprotected else f"It binds {login}.",
+            ),
+        ]
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _now(self, sql: Transaction) -> datetime:
+        now: datetime = self._clock.now() if self._clock else sql.opened[0][0][0]
+        return now

@@ -1,0 +1,193 @@
+"""One transaction in one tenant: its context for row-level security, its gate and its stores."""
+
+import hashlib
+from dataclasses import asdict
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Self
+
+from bulkjobs.adapters.postgres.audit import PostgresAudit
+from bulkjobs.adapters.postgres.database import Database
+from bulkjobs.adapters.postgres.devices import PostgresDevices
+from bulkjobs.adapters.postgres.jobs import PostgresJobs
+from bulkjobs.adapters.postgres.remote import PostgresCommands, PostgresEnrolments, PostgresPins
+from bulkjobs.adapters.postgres.shelves import PostgresShelf
+from bulkjobs.adapters.postgres.targets import PostgresTargets
+from bulkjobs.adapters.postgres.transaction import Row, Transaction, array, as_json, literal
+from bulkjobs.domain.access import Campuses, Grant
+from bulkjobs.domain.credentials import Credential
+from bulkjobs.domain.remote.catalogue import Connector, ManagedApp, Profile
+from bulkjobs.domain.tenants import Campus, Limits, Tenant, User, no_such_tenant
+from bulkjobs.ports.authorisation import AuthorisationFactory
+from bulkjobs.ports.clock import Clock
+from bulkjobs.ports.faults import Transient
+from bulkjobs.ports.storage import Gate
+
+CHANNEL = "bulkjobs"
+
+# Advisory locks, since a waiter for one is not overtaken by later sharers, as one for a row is.
+_GATES = {
+    Gate.READ: "true",
+    Gate.WORK: "true, pg_advisory_xact_lock_shared({0}, 0)",
+    Gate.ADMIT: "true, pg_advisory_xact_lock_shared({0}, 0), pg_advisory_xact_lock({0}, 1)",
+    Gate.EXCLUSIVE: "true, pg_advisory_xact_lock({0}, 0)",
+    Gate.CLAIM: "pg_try_advisory_xact_lock_shared({0}, 0) AND pg_try_advisory_xact_lock({0}, 1)",
+    Gate.APPLY: "pg_try_advisory_xact_lock_shared({0}, 0) AND pg_try_advisory_xact_lock({0}, 2)",
+}
+_WORKER_WAITS, _PERSON_WAITS = "250ms", "90s"
+
+# Children before their parents.
+_TABLES = (
+    "audit", "pins", "commands", "targets", "jobs", "enrolments", "devices",
+    "apps", "profiles", "connectors", "credentials", "users", "campuses", "tenants",
+)  # fmt: skip
+# A restore makes the table anew; a standby that takes over starts a new timeline.
+_IDENTITY = """
+    SELECT concat_ws('/', system_identifier, left(pg_walfile_name(pg_current_wal_lsn()), 8),
+                     (SELECT oid FROM pg_database WHERE datname = current_database()),
+                     'bulkjobs.commands'::regclass::oid) FROM pg_control_system()"""
+
+
+class PostgresUnitOfWork:
+    now: datetime
+
+    def __init__(
+        self,
+        database: Database,
+        tenant: str,
+        gate: Gate,
+        clock: Clock | None,
+        authorisation: AuthorisationFactory | None,
+    ) -> None:
+        self._slug, self._clock, self._authorisation = tenant, clock, authorisation
+        sql = self._sql = Transaction(database, _opening(tenant, gate), tenant)
+        self.jobs, self.targets = PostgresJobs(sql), PostgresTargets(sql)
+        self.devices, self.audit = PostgresDevices(sql), PostgresAudit(sql)
+        self._tenant: Tenant | None = None
+
+    def __enter__(self) -> Self:
+        [(is_open, *_)], [(now, *tenant)] = self._sql.__enter__().opened
+        if not is_open:
+            self._sql.__exit__(None, None, None)
+            raise Transient("The tenant is busy.")
+        self.now = self._clock.now() if self._clock else now
+        self._tenant = tenant_of(tenant) if tenant[0] else None
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: object
+    ) -> None:
+        self._sql.__exit__(kind, error, None)
+
+    @property
+    def tenant(self) -> Tenant:
+        if self._tenant is None:
+            raise no_such_tenant(self._slug)
+        return self._tenant
+
+    @property
+    def commands(self) -> PostgresCommands:
+        return PostgresCommands(self._sql)
+
+    @property
+    def enrolments(self) -> PostgresEnrolments:
+        return PostgresEnrolments(self._sql)
+
+    @property
+    def pins(self) -> PostgresPins:
+        return PostgresPins(self._sql)
+
+    @property
+    def campuses(self) -> PostgresShelf[Campus]:
+        return PostgresShelf(self._sql, "campuses", Campus)
+
+    @property
+    def users(self) -> PostgresShelf[User]:
+        return PostgresShelf(self._sql, "users", User)
+
+    @property
+    def credentials(self) -> PostgresShelf[Credential]:
+        return PostgresShelf(self._sql, "credentials", Credential)
+
+    @property
+    def connectors(self) -> PostgresShelf[Connector]:
+        return PostgresShelf(self._sql, "connectors", Connector)
+
+    @property
+    def profiles(self) -> PostgresShelf[Profile]:
+        return PostgresShelf(self._sql, "profiles", Profile)
+
+    @property
+    def apps(self) -> PostgresShelf[ManagedApp]:
+        return PostgresShelf(self._sql, "apps", ManagedApp)
+
+    def grant(self, user: str) -> Grant | None:
+        if self._authorisation:
+            return self._authorisation(self._sql.connection).grant(self._slug, user)
+        query = """SELECT active, permissions, campuses FROM bulkjobs.users
+                   WHERE tenant_id = %(tenant)s AND name = %(user)s"""
+        for active, permissions, campuses in self._sql.rows(query, user=user):
+            within = None if campuses is None else frozenset(campuses)
+            return Grant(user, active, frozenset(permissions), within)
+        return None
+
+    def confine(self, campuses: Campuses) -> None:
+        if campuses is not None:
+            self._sql.set_local(
+                "SET LOCAL bulkjobs.all_campuses = off;"
+                f"SET LOCAL bulkjobs.campuses = {literal(array(campuses))}"
+            )
+
+    def wake_workers(self) -> None:
+        self._sql.write(f"NOTIFY {CHANNEL}")
+
+    def database_identity(self) -> str:
+        return self._identity
+
+    @cached_property
+    def _identity(self) -> str:
+        return str(self._sql.rows(_IDENTITY)[0][0])
+
+    def tenant_exists(self) -> bool:
+        return self._tenant is not None
+
+    def save_tenant(self, tenant: Tenant) -> None:
+        defaults = asdict(Limits())
+        limits = {name: n for name, n in asdict(tenant.limits).items() if n != defaults[name]}
+        self._sql.write(
+            """INSERT INTO bulkjobs.tenants VALUES (%(tenant)s, %(user)s, %(assets)s, %(limits)s)
+               ON CONFLICT (tenant_id) DO UPDATE SET first_user = excluded.first_user,
+               assets = excluded.assets, limits = excluded.limits""",
+            user=tenant.first_user,
+            assets=tenant.assets,
+            limits=as_json(limits),
+        )
+        self._tenant = tenant
+
+    def remove_tenant(self) -> None:
+        self._sql.set_local(f"SET LOCAL bulkjobs.deleting_tenant = {literal(self._slug)}")
+        for table in _TABLES:
+            self._sql.write(f"DELETE FROM bulkjobs.{table} WHERE tenant_id = %(tenant)s")
+        self._tenant = None
+
+    def commit(self) -> None:
+        self._sql.commit()
+
+
+def tenant_of(row: Row) -> Tenant:
+    slug, first_user, assets, limits = row
+    return Tenant(slug, first_user, assets, Limits(**limits))
+
+
+@lru_cache(maxsize=4_096)
+def _opening(tenant: str, gate: Gate) -> str:
+    key = int.from_bytes(hashlib.sha256(tenant.encode()).digest()[:4]) >> 1
+    waits = _WORKER_WAITS if gate in (Gate.APPLY, Gate.CLAIM) else _PERSON_WAITS
+    # The tenant is read by a later statement than the gate's, so it sees what was waited for.
+    return f"""
+        SET LOCAL bulkjobs.tenant = {literal(tenant)};
+        SET LOCAL bulkjobs.all_campuses = on;
+        SET LOCAL lock_timeout = '{waits}';
+        SELECT {_GATES[gate].format(key)};
+        SELECT clock_timestamp(), tenant_id, first_user, assets, limits
+        FROM (SELECT) AS one LEFT JOIN bulkjobs.tenants ON tenant_id = {literal(tenant)}"""
