@@ -1,0 +1,43 @@
+"""Every name that `import bulkjobs` offers."""
+
+from bulkjobs.adapters.memory.clock import SettableClock
+from bulkjobs.adapters.memory.fleet import Mishap, Mood, SimulatedDevice, SimulatedFleet
+from bulkjobs.application.app import Admin, App, Session
+from bulkjobs.application.paging import every
+from bulkjobs.application.views import DeviceView, JobView, Page, Preview, TargetView
+from bulkjobs.container import connect
+from bulkjobs.domain.access import Grant, Permission
+from bulkjobs.domain.fields import Edit, Field, FieldName
+from bulkjobs.domain.operations.base import LocalOperation
+from bulkjobs.domain.operations.commands import (
+    ApplySettings,
+    ClearPasscode,
+    DisableLostMode,
+    EnableLostMode,
+    Erase,
+    InstallApp,
+    InstallProfile,
+    Lock,
+    Query,
+    RemoveApp,
+    RemoveProfile,
+    Restart,
+    SetName,
+    ShutDown,
+)
+from bulkjobs.domain.operations.release_location import ReleaseLocation
+from bulkjobs.domain.operations.set_asset_tag import SetAssetTag
+from bulkjobs.domain.operations.set_location import SetLocation
+from bulkjobs.domain.refusals import Code, Refusal
+from bulkjobs.domain.rows import InventoryRow, Platform
+from bulkjobs.domain.serials import Entry
+
+__all__ = [
+    "Admin", "App", "ApplySettings", "ClearPasscode", "Code", "DeviceView", "DisableLostMode",
+    "Edit", "EnableLostMode", "Entry", "Erase", "Field", "FieldName", "Grant", "InstallApp",
+    "InstallProfile", "InventoryRow", "JobView", "LocalOperation", "Lock", "Mishap", "Mood",
+    "Page", "Permission", "Platform", "Preview", "Query", "Refusal", "ReleaseLocation",
+    "RemoveApp", "RemoveProfile", "Restart", "Session", "SetAssetTag", "SetLocation", "SetName",
+    "SettableClock", "ShutDown", "SimulatedDevice", "SimulatedFleet", "TargetView", "connect",
+    "every",
+]  # fmt: skip

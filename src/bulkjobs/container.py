@@ -1,0 +1,121 @@
+"""The one place that picks adapters and builds `App`.
+
+An adapter is imported only when it is chosen, since start-up time is mostly import time.
+"""
+
+import base64
+import os
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+
+# Providers alone: `containers` would import FastAPI into every command.
+from dependency_injector import providers
+
+from bulkjobs.adapters.embedded import Cluster, default_home
+from bulkjobs.adapters.gateways import HttpGateways
+from bulkjobs.adapters.memory.fleet import SimulatedFleet, WithSimulatedFleet
+from bulkjobs.adapters.vault import FernetVault
+from bulkjobs.application.app import App
+from bulkjobs.application.context import Context
+from bulkjobs.domain.operations.base import LocalOperation
+from bulkjobs.domain.operations.registry import Registry
+from bulkjobs.ports.authorisation import AuthorisationFactory
+from bulkjobs.ports.clock import Clock
+from bulkjobs.ports.gateway import Gateways
+from bulkjobs.ports.storage import Storage
+
+EMBEDDED, MEMORY = "embedded://", "memory://"
+
+
+class Container:
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        authorisation: AuthorisationFactory | None = None,
+        clock: Clock | None = None,
+        operations: Iterable[type[LocalOperation]] = (),
+        secret_key: str | None = None,
+        fleet: SimulatedFleet | None = None,
+    ) -> None:
+        url = url or os.environ.get("BULKJOBS_DATABASE_URL") or EMBEDDED
+        secret_key = secret_key or os.environ.get("BULKJOBS_SECRET_KEY")
+        self.kind = next((kind for kind in (EMBEDDED, MEMORY) if url.startswith(kind)), "server")
+        kind = providers.Object(self.kind)
+
+        self.cluster = providers.Singleton(_cluster, url.removeprefix(EMBEDDED))
+        self.database_url = providers.Selector(
+            kind,
+            **{
+                "server": providers.Object(url),
+                MEMORY: providers.Object(url),
+                EMBEDDED: providers.Singleton(Cluster.start, self.cluster),
+            },
+        )
+        own_key: providers.Provider[str | None] = providers.Selector(
+            kind,
+            **{
+                "server": providers.Object(None),
+                MEMORY: providers.Singleton(_random_key),
+                EMBEDDED: providers.Callable(Cluster.secret_key, self.cluster),
+            },
+        )
+        self.secret_key = providers.Object(secret_key) if secret_key else own_key
+        self.storage = providers.Singleton(_storage, self.database_url, clock, authorisation)
+        self.gateways = providers.Singleton(_gateways, fleet)
+        self.vault = providers.Singleton(FernetVault, self.secret_key.provider)
+        self.operations = providers.Singleton(Registry, operations)
+        self.context = providers.Singleton(
+            Context, self.storage, self.gateways, self.vault, self.operations
+        )
+        self.app = providers.Singleton(App, self.context)
+
+
+def connect(
+    url: str | None = None,
+    *,
+    authorisation: AuthorisationFactory | None = None,
+    clock: Clock | None = None,
+    operations: Iterable[type[LocalOperation]] = (),
+    secret_key: str | None = None,
+    fleet: SimulatedFleet | None = None,
+) -> App:
+    """Open an installation.
+
+    `url` is `postgresql://…`, `embedded://` (with a folder after it, if not the usual one) or
+    `memory://`. With none, it is BULKJOBS_DATABASE_URL or else the embedded database.
+
+    A host application can bring its own `authorisation`, `clock` and local `operations`. With a
+    `fleet`, connectors of the kind `simulated` send to it.
+    """
+    return Container(
+        url,
+        authorisation=authorisation,
+        clock=clock,
+        operations=operations,
+        secret_key=secret_key,
+        fleet=fleet,
+    ).app()
+
+
+def _cluster(folder: str) -> Cluster:
+    return Cluster(Path(folder) if folder else default_home())
+
+
+def _storage(url: str, clock: Clock | None, authorisation: AuthorisationFactory | None) -> Storage:
+    if url.startswith(MEMORY):
+        from bulkjobs.adapters.memory.storage import MemoryStorage
+
+        return MemoryStorage(clock, authorisation)
+    from bulkjobs.adapters.postgres.storage import PostgresStorage
+
+    return PostgresStorage(url, clock, authorisation)
+
+
+def _gateways(fleet: SimulatedFleet | None) -> Gateways:
+    return WithSimulatedFleet(HttpGateways(), fleet) if fleet else HttpGateways()
+
+
+def _random_key() -> str:
+    return base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
