@@ -88,6 +88,6 @@ class FileReport(ImportReport):
 def import_file(me: Session, inventory: Inventory, **options: Any) -> FileReport:
     """`options` are those of `Session.import_devices`."""
     report = me.import_devices(inventory.rows, **options)
-    facts = {each.name: getattr(report, each.name) for each in fields(report)}
-    skipped = sorted([*report.skipped, *inventory.skipped], key=lambda row: row.line or 0)
-    return FileReport(**facts | {"skipped": skipped}, columns=inventory.columns)
+    facts: dict[str, Any] = {each.name: getattr(report, each.name) for each in fields(report)}
+    facts["skipped"] = sorted([*report.skipped, *inventory.skipped], key=lambda row: row.line or 0)
+    return FileReport(**facts, columns=inventory.columns)
