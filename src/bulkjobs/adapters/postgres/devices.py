@@ -18,7 +18,7 @@ _FIELD = "{0}, {0}_manual, {0}_synced, {0}_stamp_at, {0}_stamp_job"
 _COLUMNS = ", ".join(Device._fields[:6] + tuple(map(_FIELD.format, FieldName)))
 _BY_SERIAL = """FROM unnest(%(serials)s::text[]) AS wanted (serial)
     JOIN bulkjobs.devices USING (serial) WHERE tenant_id = %(tenant)s"""
-_VISIBLE = """FROM bulkjobs.devices WHERE tenant_id = %(tenant)s
+_VISIBLE = """FROM bulkjobs.devices WHERE tenant_id = %(tenant)s AND campus <> ''
     AND coalesce(campus = ANY (%(campuses)s::text[]), true)"""
 
 _WRITTEN = {

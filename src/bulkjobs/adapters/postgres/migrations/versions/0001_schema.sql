@@ -1,5 +1,6 @@
 -- Keys compare by bytes ("C"): it is quick, and no update of the system's locales can reorder them.
--- tenant_id is part of every key, so that the tables can be sharded by it.
+-- tenant_id is part of every key, so that the tables can be sharded by it. In the large tables it
+-- does not lead: a planner that took a tenant to be small would read all of it for each batch.
 SET LOCAL search_path = bulkjobs;
 
 CREATE TABLE tenants (
@@ -57,9 +58,11 @@ CREATE TABLE devices (
     asset_tag_synced    text,
     asset_tag_stamp_at  timestamptz,
     asset_tag_stamp_job uuid,
-    PRIMARY KEY (tenant_id, serial),
+    PRIMARY KEY (serial, tenant_id),
     CONSTRAINT devices_by_campus UNIQUE (campus, tenant_id, serial)
 ) WITH (fillfactor = 70);
+-- Every device has a campus. The condition keeps this index for the statements that ask for it.
+CREATE INDEX devices_of_a_tenant ON devices (tenant_id, serial) WHERE campus <> '';
 
 CREATE TABLE jobs (
     tenant_id          text COLLATE "C" REFERENCES tenants,
@@ -105,12 +108,13 @@ CREATE TABLE jobs (
     unstarted          integer NOT NULL,
     asking             integer NOT NULL,
     scheduled          integer NOT NULL,
-    PRIMARY KEY (tenant_id, id),
+    PRIMARY KEY (id, tenant_id),
     CONSTRAINT finished_jobs_have_a_time CHECK ((pending + running = 0) = (finished_at IS NOT NULL))
 ) WITH (fillfactor = 70);
 CREATE INDEX jobs_by_creator ON jobs (creator, tenant_id, created_at, id);
 CREATE UNIQUE INDEX one_job_per_key ON jobs (key, creator, tenant_id) WHERE key IS NOT NULL;
 CREATE INDEX jobs_unsettled ON jobs (tenant_id) WHERE finished_at IS NULL OR uncertain > 0;
+CREATE INDEX jobs_finished ON jobs (tenant_id, id) WHERE finished_at IS NOT NULL;
 CREATE INDEX jobs_by_wake_time ON jobs (wake_at) WHERE wake_at IS NOT NULL;
 
 -- Untried targets are found by their job's cursor, not by an index on their status. So a target's
@@ -133,9 +137,9 @@ CREATE TABLE targets (
     receipt        text,
     receipt_at     timestamptz,
     result         json,
-    PRIMARY KEY (tenant_id, job_id, position),
+    PRIMARY KEY (job_id, tenant_id, position),
     CONSTRAINT one_target_per_job_and_device UNIQUE (serial, tenant_id, job_id),
-    FOREIGN KEY (tenant_id, job_id) REFERENCES jobs ON DELETE CASCADE,
+    FOREIGN KEY (job_id, tenant_id) REFERENCES jobs ON DELETE CASCADE,
     -- Deferred, so that moving a device and forgetting its targets fails at the commit.
     CONSTRAINT targets_follow_their_device FOREIGN KEY (campus, tenant_id, serial)
         REFERENCES devices (campus, tenant_id, serial) DEFERRABLE INITIALLY DEFERRED,
@@ -143,7 +147,7 @@ CREATE TABLE targets (
     CONSTRAINT finished_targets_have_a_time
         CHECK ((status IN ('succeeded', 'failed', 'cancelled')) = (finished_at IS NOT NULL))
 ) WITH (fillfactor = 35);
-CREATE INDEX targets_by_due_time ON targets (tenant_id, job_id, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX targets_by_due_time ON targets (job_id, tenant_id, due_at) WHERE due_at IS NOT NULL;
 
 -- It refers to no job, device or user, since it outlives them.
 CREATE TABLE audit (
@@ -205,7 +209,7 @@ CREATE TABLE enrolments (
     platform            text,
     changed_at          timestamptz,
     sealed_unlock_token bytea,
-    PRIMARY KEY (tenant_id, udid)
+    PRIMARY KEY (udid, tenant_id)
 );
 CREATE UNIQUE INDEX one_active_enrolment_per_serial ON enrolments (serial, tenant_id) WHERE active;
 
@@ -232,9 +236,9 @@ CREATE TABLE commands (
     resolved_ran boolean,
     resolved_at  timestamptz,
     wants_wake   boolean NOT NULL,
-    PRIMARY KEY (tenant_id, job_id, position, sequence),
+    PRIMARY KEY (job_id, tenant_id, position, sequence),
     CONSTRAINT commands_by_id UNIQUE (id, tenant_id),
-    FOREIGN KEY (tenant_id, job_id) REFERENCES jobs ON DELETE CASCADE
+    FOREIGN KEY (job_id, tenant_id) REFERENCES jobs ON DELETE CASCADE
 ) WITH (fillfactor = 60);
 CREATE INDEX commands_by_serial ON commands (serial, tenant_id);
 
@@ -246,7 +250,7 @@ CREATE TABLE pins (
     operation  text NOT NULL,
     created_at timestamptz NOT NULL,
     sealed     bytea NOT NULL,
-    PRIMARY KEY (tenant_id, serial, job_id)
+    PRIMARY KEY (serial, tenant_id, job_id)
 );
 
 -- One row: when any worker last said that it was alive.
