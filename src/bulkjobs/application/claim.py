@@ -17,6 +17,7 @@ from bulkjobs.domain.operations.commands import (
 )
 from bulkjobs.domain.remote.catalogue import Connector
 from bulkjobs.domain.remote.commands import Command
+from bulkjobs.domain.remote.delivery import awaited
 from bulkjobs.domain.remote.enrolments import Pin, Route
 from bulkjobs.domain.remote.messages import Order
 from bulkjobs.domain.targets import FAILED, PENDING
@@ -44,8 +45,8 @@ def claim(bench: Bench, edit: RemoteEdit, most: int) -> Errands:
     ready: list[Case] = []
     out: list[Case] = []
     for case in edit.cases(targets):
-        is_asking = case.state.asking or (case.commands and case.commands[-1].verdict is None)
-        (ready if case.state.status is PENDING and not is_asking else out).append(case)
+        is_ready = case.state.status is PENDING and not awaited(case.state, case.commands)
+        (ready if is_ready else out).append(case)
     edit.job = edit.job.with_course(reached=reached)
     if out:
         _attend(edit, out, errands)
@@ -59,18 +60,17 @@ def _attend(edit: RemoteEdit, cases: Sequence[Case], errands: Errands) -> None:
     connectors = {connector.name: connector for connector in edit.uow.connectors.all()}
     rules = edit.rules
     for case in cases:
-        command = next(
-            (each for each in reversed(case.commands) if each.is_open), case.commands[-1]
-        )
-        connector = connectors.get(command.connector or "")
-        if connector and command.wants_wake:
-            errands.wakes.append(Errand(connector, command))
-        if connector and command.polled:
-            errands.looks.append(Errand(connector, command))
-        command = command._replace(wants_wake=False)
-        edit.note(case, command)
-        edit.move(case, case.state._replace(due_at=rules.next_look(command)))
-        edit.learn(case, command.lapsed(rules.now, rules.silence))
+        out = awaited(case.state, case.commands)
+        edit.move(case, case.state._replace(due_at=rules.next_look(out)))
+        for command in out:
+            connector = connectors.get(command.connector or "")
+            if connector and command.wants_wake:
+                errands.wakes.append(Errand(connector, command))
+            if connector and command.polled:
+                errands.looks.append(Errand(connector, command))
+            command = command._replace(wants_wake=False)
+            edit.note(case, command)
+            edit.learn(case, command.lapsed(rules.now, rules.silence))
 
 
 def _start(bench: Bench, edit: RemoteEdit, cases: Sequence[Case], errands: Errands) -> None:
@@ -91,7 +91,7 @@ def _start(bench: Bench, edit: RemoteEdit, cases: Sequence[Case], errands: Erran
             continue
         question = rules.must_ask(case.commands, route.enrolment.udid)
         command = edit.new_command(case, route, bench.lease, question=question)
-        edit.move(case, rules.claimed(case.state, command))
+        edit.move(case, rules.claimed(case.state, case.commands))
         errands.sends.append(Errand(route.connector, command, writer.write(case, command, route)))
     uow.pins.add(writer.new_pins)
 

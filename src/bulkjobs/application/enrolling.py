@@ -6,6 +6,7 @@ from dataclasses import replace
 from bulkjobs.application.context import Context
 from bulkjobs.application.remote_editing import RemoteEdit
 from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.remote.delivery import open_attempts
 from bulkjobs.domain.remote.enrolments import Enrolment
 from bulkjobs.domain.remote.messages import CheckedOut, Enrolled, TokenUpdated
 from bulkjobs.domain.serials import defect, normalise
@@ -32,7 +33,7 @@ def check_in(
         elif event.at and known.changed_at and event.at <= known.changed_at:
             continue  # a repeat, or older than what we know
         elif isinstance(event, Enrolled):
-            voided |= {known.serial, _enrol(uow, connector, known, event)}
+            voided |= {known.serial if known.active else None, _enrol(uow, connector, known, event)}
         elif known.connector in (None, connector):
             uow.enrolments.save([replace(known, active=False, changed_at=event.at)])
             voided.add(known.serial if known.active else None)
@@ -43,17 +44,19 @@ def _enrol(uow: UnitOfWork, connector: str, known: Enrolment, event: Enrolled) -
     said = normalise(event.serial or "")
     serial = known.serial if defect(said) else said
     earlier = uow.enrolments.active([serial]).values() if serial else ()
-    uow.enrolments.save([replace(each, active=False) for each in earlier])
+    is_latest = not any(event.at and (each.changed_at or event.at) > event.at for each in earlier)
+    if is_latest:
+        uow.enrolments.save([replace(each, active=False) for each in earlier])
     enrolment = replace(
         known,
         serial=serial,
         connector=connector,
-        active=True,
+        active=is_latest,
         platform=event.platform or known.platform,
         changed_at=event.at,
     )
     uow.enrolments.save([enrolment])
-    return serial
+    return serial if is_latest else None
 
 
 def _learn_topic(uow: UnitOfWork, name: str, topic: str) -> None:
@@ -68,8 +71,8 @@ def void(uow: UnitOfWork, edits: Mapping[str, RemoteEdit], serials: Collection[s
         if not (edit := edits.get(job_id)):
             continue
         [case] = edit.cases([target])
-        sent = [command for command in case.commands if command.is_open and not command.question]
+        sent = open_attempts(case.commands)
         if case.state.status is PENDING and not sent:
             edit.withdraw([target], Cause.ENROLMENT_CHANGED)
         for command in sent:
-            edit.learn(case, command.voided())
+            edit.learn(case, command.voided(uow.now))

@@ -108,7 +108,7 @@ def take_in(
         raise Refusal(
             Code.TOO_LARGE,
             f"The list names {len(new_campuses):,} new campuses, and an import makes at most "
-            f"{MAX_NEW_CAMPUSES:,}. Fold them with --campus-map.",
+            f"{MAX_NEW_CAMPUSES:,}. Fold them into fewer (--campus-map).",
         )
     if merge.home is None and not (known or any(row.campus for row in intake.rows.values())):
         _refuse_without_campus(intake, [name for name in campuses if grant.sees(name)])

@@ -44,6 +44,11 @@ def authority_of(uow: UnitOfWork, job: Job, operation: Operation, grant: Grant |
     return Authority.of(grant, operation.permissions, job.campuses, assets=uow.tenant.assets)
 
 
+def database_of(uow: UnitOfWork) -> str:
+    """Changes when the database shows a restore, or the operator reports one."""
+    return f"{uow.database_identity()}/{uow.tenant.restores}"
+
+
 def sound(serials: Iterable[str]) -> list[str]:
     """The normalised serials that are worth looking for."""
     return [serial for serial in serials if not defect(serial)]
@@ -85,4 +90,4 @@ def conflicts_of(
     targets = [each for each in uow.targets.of_devices(serials, UNRESOLVED) if each[0] != job.id]
     jobs = {other.id: other for other in uow.jobs.get({job_id for job_id, _ in targets})}
     others = [(jobs[job_id], target) for job_id, target in targets if job_id in jobs]
-    return conflicts(job, others, uow.commands.of_devices(serials), uow.now)
+    return conflicts(job, others, uow.commands.of_devices(serials), uow.tenant.limits, uow.now)

@@ -64,7 +64,7 @@ def delete_devices(me: Caller, serials: Serials, *, force: bool = False) -> Page
             targets[job_id].append(target)
         out = {t.serial for many in targets.values() for t in many if t.state.status in _OUT}
         if out and not force:
-            raise _unsettled(out, "Wait for it or resolve it, or delete with --force.")
+            raise _unsettled(out, "Wait for it or resolve it, or force the deletion (--force).")
         # Should the device come back, the guard across jobs takes what was out as having run.
         abandoned = [command for command in uow.commands.of_devices(out) if command.is_open]
         uow.commands.save([command.resolved(True, uow.now) for command in abandoned])

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypedDict
 
 from bulkjobs.application import resolving
 from bulkjobs.application.context import Context, no_such
-from bulkjobs.application.lookups import conflicts_of, routes_to
+from bulkjobs.application.lookups import conflicts_of, database_of, routes_to
 from bulkjobs.domain import admission
 from bulkjobs.domain.access import Grant
 from bulkjobs.domain.guardrails import Guardrails
@@ -111,7 +111,7 @@ def new_job(
     course = Course(
         released=guardrails.wave_end(0, size),
         needs_approval=isinstance(operation, Erase) and _needs_approval(uow, grant.user, size),
-        database=uow.database_identity() if remote else None,
+        database=database_of(uow) if remote else None,
     )
     job = Job(
         id=str(uuid.uuid4()),

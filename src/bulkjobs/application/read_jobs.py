@@ -90,6 +90,7 @@ def _view(
         status=job.course.status,
         hold=job.course.hold,
         hold_reason=diagnosis.explain_hold(job),
+        hold_until=diagnosis.hold_ends(job),
         created_at=job.created_at,
         finished_at=job.course.finished_at,
         counts=counts,

@@ -1,7 +1,7 @@
 """Reading a job's targets."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from bulkjobs.application import paging
@@ -9,7 +9,7 @@ from bulkjobs.application.context import Caller
 from bulkjobs.application.lookups import authority_of, find_job
 from bulkjobs.application.read_jobs import seen_since
 from bulkjobs.application.views import AttemptView, ErrorView, Page, RemoteTargetView, TargetView
-from bulkjobs.domain.census import Column, column
+from bulkjobs.domain import census
 from bulkjobs.domain.jobs import Job
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.retrying import Remedy, RetryRules
@@ -26,19 +26,27 @@ def targets(
     job_id: str,
     *,
     status: str | None = None,
+    column: str | None = None,
     cursor: str | None = None,
     limit: int | None = None,
 ) -> Page[TargetView]:
-    """The job's targets in the user's campuses, in the order in which they were given."""
-    if status is not None and status not in set(Status):
-        raise invalid(f"There is no status {quoted(status)}. Use one of: {', '.join(Status)}.")
-    statuses = {Status(status)} if status else None
+    """The job's targets in the user's campuses, in the order in which they were given.
+
+    `column` is one of a remote job's `receipts`, such as `offline`.
+    """
+    statuses = {Status(_one_of(Status, status, "status"))} if status is not None else None
+    wanted = census.Column(_one_of(census.Column, column, "column")) if column else None
     after = min(paging.number_in(cursor), MAX_JOB_SIZE) if cursor else 0
+    rows = paging.rows_to_read(limit)
     with me._reading() as (uow, grant):
         job = find_job(uow, job_id, me.user)
-        found = uow.targets.page(
-            job.id, statuses, grant.campuses, after, paging.rows_to_read(limit)
-        )
+        if wanted:
+            statuses = census.STATUSES[wanted] & (statuses or set(Status))
+            found = _in_column(
+                uow, wanted, uow.targets.page(job.id, statuses, grant.campuses, after)
+            )
+        else:
+            found = uow.targets.page(job.id, statuses, grant.campuses, after, rows)
         page = paging.cut(found, limit, lambda target: target.position)
         rules = None
         if me.context.operations.knows(job.operation):
@@ -47,6 +55,17 @@ def targets(
         if job.remote:
             return Page(_remote_views(uow, job, page.items, rules), page.next_cursor)
         return Page([TargetView(*_common(each, rules)) for each in page], page.next_cursor)
+
+
+def _one_of(choices: Iterable[str], given: str, what: str) -> str:
+    if given not in list(choices):
+        raise invalid(f"There is no {what} {quoted(given)}. Use one of: {', '.join(choices)}.")
+    return given
+
+
+def _in_column(uow: UnitOfWork, wanted: census.Column, targets: list[Target]) -> list[Target]:
+    seen = seen_lately(uow, targets)
+    return [t for t in targets if census.column(t.state, seen_lately=t.serial in seen) is wanted]
 
 
 def seen_lately(uow: UnitOfWork, targets: Sequence[Target]) -> set[str]:
@@ -93,12 +112,12 @@ def _remote_views(
     views: list[TargetView] = []
     for target in targets:
         state = target.state
-        counted_in = column(state, seen_lately=target.serial in seen)
+        counted_in = census.column(state, seen_lately=target.serial in seen)
         remote = (
             state.receipt,
             state.dispatched_at,
             state.receipt_at,
-            counted_in is Column.OFFLINE,
+            counted_in is census.Column.OFFLINE,
         )
         row: tuple[Any, ...] = (
             *_common(target, rules),

@@ -1,6 +1,6 @@
 """When a command has left a device in doubt or locked: a person's word, and the PINs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bulkjobs.application.context import Caller, Scope, record
@@ -107,10 +107,10 @@ def pins(me: Caller, serial: str) -> Page[RevealedPin]:
 def distrust_restored(scope: Scope) -> int:
     """Make every unfinished command that is unsafe to repeat uncertain. Returns how many."""
     with scope._transaction(Gate.EXCLUSIVE) as uow:
+        uow.save_tenant(replace(uow.tenant, restores=uow.tenant.restores + 1))
         unfinished = {job.id: job for job in uow.jobs.unfinished()}
         doubted = 0
         for job_id, edit in lock_remote(scope.context, uow, unfinished).items():
-            edit.doubt_unfinished()
             doubted += edit.save().tally.uncertain - unfinished[job_id].tally.uncertain
         record(uow, "database.restored", uncertain=doubted)
         uow.commit()

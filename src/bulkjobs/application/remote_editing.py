@@ -8,15 +8,25 @@ from typing import Any
 
 from bulkjobs.application.context import Context
 from bulkjobs.application.editing import JobEdit
+from bulkjobs.application.lookups import database_of
 from bulkjobs.domain.audit import Act, AuditEntry
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs import Job
 from bulkjobs.domain.operations.base import Effect, RemoteOperation
 from bulkjobs.domain.remote.commands import Command
-from bulkjobs.domain.remote.delivery import Delivery
+from bulkjobs.domain.remote.delivery import Delivery, open_attempts
 from bulkjobs.domain.remote.enrolments import Route
 from bulkjobs.domain.remote.messages import Sent, Verdict
-from bulkjobs.domain.targets import PENDING, RUNNING, SUCCEEDED, UNCERTAIN, State, Target
+from bulkjobs.domain.targets import (
+    FAILED,
+    PENDING,
+    RUNNING,
+    SUCCEEDED,
+    TOTAL_ATTEMPTS,
+    UNCERTAIN,
+    State,
+    Target,
+)
 from bulkjobs.ports.storage import UnitOfWork
 
 
@@ -43,12 +53,13 @@ class RemoteEdit(JobEdit):
         self._targets: dict[int, Target] = {}
         self._commands: dict[str, Command] = {}
         self._audit: list[AuditEntry] = []
-        if job.course.database != uow.database_identity():
-            self.doubt_unfinished()
+        if job.course.database != (database := database_of(uow)):
+            self.job = job.with_course(database=database)
+            self._doubt_after_restore()
 
     @property
     def rules(self) -> Delivery:
-        silence = timedelta(days=self.uow.tenant.limits.receipt_days)
+        silence = self.uow.tenant.limits.silence
         return Delivery(self.operation, self.job.course.cancel_asked, silence, self.uow.now)
 
     def cases(self, targets: Sequence[Target]) -> list[Case]:
@@ -69,6 +80,8 @@ class RemoteEdit(JobEdit):
         if state == before:
             return
         self.job = job._replace(tally=job.tally.after([(before, state)], job.moves))
+        if state.cause is Cause.CANCELLED:
+            self.job = self.job.with_course(cancel_took_effect=True)
         case.target = self._targets[target.position] = target.moved(state, result)
         if state.status is not before.status:
             act = Act(self.uow.now, job.creator, job.operation, job.id, "status")
@@ -110,9 +123,10 @@ class RemoteEdit(JobEdit):
 
     def learn(self, case: Case, command: Command, values: Mapping[str, Any] | None = None) -> None:
         """Keep a command's new version, and let its target follow."""
+        was = case.commands[command.sequence - 1]
         if not self.note(case, command):
             return
-        state = self.rules.follow(case.state, case.commands, command)
+        state = self.rules.follow(case.state, case.commands, was)
         result = None
         if state.status is SUCCEEDED and self.operation.effect is Effect.QUERY:
             as_of = (command.answered_at or self.uow.now).isoformat().replace("+00:00", "Z")
@@ -140,17 +154,21 @@ class RemoteEdit(JobEdit):
             if case.state.status is PENDING:
                 self.move(case, self.rules.withdrawn(case.state, case.commands, cause))
 
-    def doubt_unfinished(self) -> None:
-        """After a restore, any unfinished command may have gone out since the backup was taken."""
-        self.job = self.job.with_course(database=self.uow.database_identity())
+    def _doubt_after_restore(self) -> None:
+        """Whatever could have been sent since the backup was taken, may have been."""
         if self.operation.effect.safe_to_repeat:
             return
-        unfinished = self.cases(self.uow.targets.page(self.job.id, {PENDING, RUNNING}))
+        targets = self.uow.targets.page(self.job.id, {PENDING, RUNNING, FAILED})
+        retryable = 0 if self.job.course.cancel_asked else TOTAL_ATTEMPTS
+        unfinished = self.cases(
+            [t for t in targets if t.state.status is not FAILED or t.state.attempts < retryable]
+        )
         for case in unfinished:
             # A stand-in for whatever was sent, so that receipts, resolving and retry need no
             # special case.
             self.new_command(case, None, timedelta(), verdict=Verdict.UNKNOWN, cause=Cause.RESTORED)
-            self.move(case, case.state.waiting(UNCERTAIN, None, Cause.RESTORED))
+            look_at = self.rules.next_look(open_attempts(case.commands))
+            self.move(case, case.state.waiting(UNCERTAIN, look_at, Cause.RESTORED))
         if unfinished:
             self.job = self.job.with_course(reached=self.job.size, released=self.job.size)
         self._flush()

@@ -2,13 +2,15 @@
 
 from bulkjobs.application.context import Caller, record
 from bulkjobs.application.editing import JobEdit
-from bulkjobs.application.lookups import authority_of, conflicts_of, distinct, lock_job
+from bulkjobs.application.lookups import authority_of, conflicts_of, distinct, find_job, lock_job
 from bulkjobs.application.read_jobs import connectors_of, job_view
 from bulkjobs.application.read_targets import seen_lately
 from bulkjobs.application.remote_editing import RemoteEdit, edit_of
 from bulkjobs.application.views import RetryView, SerialReason
 from bulkjobs.domain.admission import check_room
+from bulkjobs.domain.jobs import Job
 from bulkjobs.domain.listing import Problem, Serials, unresolved
+from bulkjobs.domain.remote.delivery import awaited
 from bulkjobs.domain.remote.enrolments import check_certificate
 from bulkjobs.domain.retrying import Remedy, RetryRules, Ruling, nothing
 from bulkjobs.domain.targets import FAILED, UNCERTAIN, UNRESOLVED, Target
@@ -23,9 +25,9 @@ def retry(
     A device that succeeded is never touched, and one that may hold the command is at most woken.
     """
     named = None if serials is None else set(distinct(serials))
-    with me._acting(Gate.ADMIT) as (uow, grant):
-        edit = edit_of(me.context, uow, lock_job(uow, job_id, me.user))
-        job = edit.job
+    with me._acting(Gate.READ if dry_run else Gate.ADMIT) as (uow, grant):
+        edit = None if dry_run else edit_of(me.context, uow, lock_job(uow, job_id, me.user))
+        job = edit.job if edit else find_job(uow, job_id, me.user)
         operation = me.context.operations.restore(job.operation, job.input)
         grant.require(operation.permissions, assets=uow.tenant.assets)
         for connector in connectors_of(uow, job):
@@ -42,10 +44,8 @@ def retry(
             for remedy in (Remedy.ATTEMPT, Remedy.WAKE)
         )
 
-        if not dry_run:
-            _release(edit, released, woken)
-        view = job_view(uow, grant, edit.job)
-        if not dry_run:
+        view = job_view(uow, grant, _release(edit, released, woken) if edit else job)
+        if edit:
             uow.commit()
 
     reasons = [(each.remedy, SerialReason(target.serial, each.reason)) for target, each in rulings]
@@ -81,7 +81,7 @@ def _rulings(
     return [(target, rule(target)) for target in targets]
 
 
-def _release(edit: JobEdit, released: list[Target], woken: list[Target]) -> None:
+def _release(edit: JobEdit, released: list[Target], woken: list[Target]) -> Job:
     uow, unfinished = edit.uow, edit.uow.jobs.unfinished()
     if isinstance(edit, RemoteEdit):
         _release_remote(edit, released, woken)
@@ -93,6 +93,7 @@ def _release(edit: JobEdit, released: list[Target], woken: list[Target]) -> None
         check_room(job, unfinished, uow.tenant.limits)
     if released or woken:
         record(uow, "job.retry", job.creator, job.id, released=len(released), woken=len(woken))
+    return job
 
 
 def _release_remote(edit: RemoteEdit, released: list[Target], woken: list[Target]) -> None:
@@ -100,6 +101,7 @@ def _release_remote(edit: RemoteEdit, released: list[Target], woken: list[Target
     for case in edit.cases(released):
         edit.move(case, case.state.reopened(now))
     for case in edit.cases(woken):
-        if (command := case.commands[-1]).verdict is not None:  # else its sender is still at it
+        command = awaited(case.state, case.commands)[-1]
+        if command.verdict is not None:  # else its sender is still at it
             edit.note(case, command._replace(wants_wake=True))
             edit.move(case, case.state._replace(due_at=now))

@@ -54,6 +54,7 @@ class JobView:
     status: JobStatus
     hold: Hold | None
     hold_reason: str | None
+    hold_until: datetime | None
     created_at: datetime
     finished_at: datetime | None
     counts: Counts

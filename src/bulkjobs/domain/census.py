@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.remote.messages import Answer
-from bulkjobs.domain.targets import FAILED, RUNNING, SUCCEEDED, UNCERTAIN, State, Status
+from bulkjobs.domain.targets import FAILED, PENDING, RUNNING, SUCCEEDED, UNCERTAIN, State, Status
 
 
 class Group(NamedTuple):
@@ -33,6 +33,17 @@ class Column(StrEnum):
     SILENT = "silent"
     OFFLINE = "offline"
     UNCERTAIN = "uncertain"
+
+
+STATUSES = {
+    Column.ACKNOWLEDGED: {SUCCEEDED},
+    Column.ERROR: {FAILED},
+    Column.FORMAT_ERROR: {FAILED},
+    Column.NOT_NOW: {PENDING, RUNNING},
+    Column.SILENT: {PENDING, RUNNING},
+    Column.OFFLINE: {PENDING, RUNNING},
+    Column.UNCERTAIN: {UNCERTAIN},
+}
 
 
 def column(of: State | Group, *, seen_lately: bool) -> Column | None:

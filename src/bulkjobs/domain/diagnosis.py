@@ -14,7 +14,7 @@ from bulkjobs.domain.targets import FAILED, PENDING
 
 _OVERDUE = timedelta(minutes=1)
 _SERVER_TROUBLE = {
-    Cause.SERVER_UNREACHABLE: "Check the MDM server with `connectors test`, then retry.",
+    Cause.SERVER_UNREACHABLE: "Check the MDM server (`connectors test`), then retry.",
     Cause.KEY_REFUSED: "Set the connector's key where the worker runs, then retry.",
     Cause.LICENCE_MISSING: "The MDM server needs a paid licence for this command.",
     Cause.SERVER_REFUSED: "See the MDM server's log for why it refused, then retry.",
@@ -24,7 +24,7 @@ _WAITING = {
     Column.OFFLINE: "Switch these devices on and connect them. The command waits for them.",
     Column.NOT_NOW: "Unlock or wake these devices. They hold the command and will run it then.",
     Column.SILENT: "These were seen lately but have not answered. Retry wakes them again.",
-    Column.UNCERTAIN: "Check each device, then record what happened with `devices resolve`.",
+    Column.UNCERTAIN: "Check each device, then record what happened (`devices resolve`).",
 }
 _FAILED = {
     Cause.FORMAT_ERROR: "Mend the profile or command and start a new job for these devices.",
@@ -55,6 +55,12 @@ def explain_hold(job: Job) -> str | None:
         case Hold.WAVE:
             return "The next wave starts when this one has finished, or when you resume the job."
     return None
+
+
+def hold_ends(job: Job) -> datetime | None:
+    """The start time, or when the request for approval lapses."""
+    ends = {Hold.SCHEDULED: job.intent.at, Hold.APPROVAL: job.created_at + APPROVAL_LAPSES}
+    return ends.get(job.course.hold) if job.course.hold else None
 
 
 def _in_words(time: datetime) -> str:
@@ -91,9 +97,7 @@ def _findings(
     for cause, advice in _SERVER_TROUBLE.items():
         yield Finding(cause, causes.pop(cause, 0), advice)
     if not any(group.receipt for group in groups):
-        advice = (
-            "No receipt has arrived. Check that `serve` runs and the server's webhook reaches it."
-        )
+        advice = "No receipt has come. Check that the MDM server's webhook reaches us (`serve`)."
         yield Finding("no_receipts", unanswered, advice)
     for waiting, advice in _WAITING.items():
         yield Finding(waiting, columns[waiting], advice)
@@ -103,5 +107,7 @@ def _findings(
     if reason := explain_hold(job):
         yield Finding("on_hold", pending, reason)
     if job.course.wake_at and job.course.wake_at < now - _OVERDUE:
-        yield Finding("not_running", pending, "Work is due. Check that `worker` or `serve` runs.")
+        yield Finding(
+            "not_running", pending, "Work is due. Check that a worker runs (`worker` or `serve`)."
+        )
     yield from expiring

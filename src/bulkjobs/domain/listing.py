@@ -90,7 +90,9 @@ def check_size(size: int, most: int) -> None:
 
 def check_count(size: int, expected: int | None, *, required: bool) -> None:
     if expected is None and required:
-        advice = f"If you mean to erase {counted(size, 'device')}, say so: --expect {size}."
+        advice = (
+            f"If you mean to erase {counted(size, 'device')}, state that number (--expect {size})."
+        )
         raise Refusal(Code.COUNT_MISMATCH, f"An erase needs its number of devices. {advice}")
     if expected is not None and expected != size:
         raise Refusal(

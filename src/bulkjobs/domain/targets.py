@@ -70,6 +70,7 @@ REMOTE_MOVES: Moves = {
         FAILED: "late receipt",
         PENDING: "retry",
         RUNNING: "late not-now",
+        UNCERTAIN: "restore",
         SUCCEEDED: "late receipt",
     },
     SUCCEEDED: {},
@@ -136,4 +137,4 @@ class Target(NamedTuple):
 def backoff(serial: str, faults: int) -> timedelta:
     """About 5 s, then 10 s. The serial spreads them by a fifth either way, with no dice."""
     spread = zlib.crc32(f"{serial}/{faults}".encode()) / 0xFFFFFFFF
-    return FIRST_BACKOFF * (1 << (faults - 1)) * (0.8 + 0.4 * spread)
+    return FIRST_BACKOFF * (1 << max(faults - 1, 0)) * (0.8 + 0.4 * spread)

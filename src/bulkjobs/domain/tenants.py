@@ -35,6 +35,10 @@ class Limits:
     def offline_after(self) -> timedelta:
         return timedelta(hours=self.offline_hours)
 
+    @property
+    def silence(self) -> timedelta:
+        return timedelta(days=self.receipt_days)
+
     def changed(self, changes: Mapping[str, int | None]) -> "Limits":
         """None puts a limit back to its default."""
         known = {each.name: each for each in fields(self)}
@@ -56,6 +60,7 @@ class Tenant:
     first_user: str | None = None
     assets: bool = True
     limits: Limits = field(default_factory=Limits)
+    restores: int = 0  # how often the operator has said that the database was restored
 
 
 @dataclass(frozen=True, slots=True)

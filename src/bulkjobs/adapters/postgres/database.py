@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine
 
 from bulkjobs.adapters.postgres import schema
 from bulkjobs.adapters.postgres.errors import DATABASE_ERRORS, fault_of
+from bulkjobs.adapters.postgres.pipeline import Pipeline
 from bulkjobs.domain.refusals import Code, Refusal
 
 POOL_SIZE = 16
@@ -50,16 +52,17 @@ class Link:
     """What is known about one pooled connection."""
 
     driver: psycopg.Connection[Any]
-    cursor: psycopg.Cursor[Any]
-    prelude: str  # what each transaction must set for itself
+    pipeline: Pipeline
+    settings: Sequence[str]  # what each transaction must set for itself
     planned_at: float
 
-    def opening(self) -> str:
-        text = "BEGIN ISOLATION LEVEL READ COMMITTED;" + self.prelude
-        if (now := time.monotonic()) < self.planned_at + _PLANS_LAST:
-            return text
-        self.planned_at = now
-        return text + "DISCARD PLANS;"
+    def queue_begin(self) -> None:
+        self.pipeline.queue("BEGIN ISOLATION LEVEL READ COMMITTED", {})
+        for setting in self.settings:
+            self.pipeline.queue(f"SET LOCAL {setting}")
+        if (now := time.monotonic()) > self.planned_at + _PLANS_LAST:
+            self.planned_at = now
+            self.pipeline.queue("DISCARD PLANS", {})
 
 
 class Database:
@@ -129,14 +132,11 @@ def _fit_out(connection: Connection) -> Link:
                 "drop to is not set up. Run `bulkjobs db upgrade`.",
             )
         settings.append(f"ROLE {schema.ROLE}")
-    prelude = ""
-    if is_behind_pooler(driver):
-        # The server's session is not ours: nothing may be left in it, or expected of it.
-        prelude = "".join(f"SET LOCAL {setting};" for setting in settings)
-    else:
+    # Behind a pooler the session is not ours: nothing may be left in it, or expected of it.
+    if is_ours := not is_behind_pooler(driver):
         driver.execute("".join(f"SET {setting};" for setting in settings))
-        driver.prepare_threshold = 0
-    return Link(driver, driver.cursor(), prelude, time.monotonic())
+    pipeline = Pipeline(driver, prepares=is_ours)
+    return Link(driver, pipeline, () if is_ours else settings, time.monotonic())
 
 
 def _driver_of(connection: Connection) -> psycopg.Connection[Any]:

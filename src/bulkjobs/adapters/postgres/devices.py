@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.targets import any_of
-from bulkjobs.adapters.postgres.transaction import Row, Transaction, array, as_json
+from bulkjobs.adapters.postgres.transaction import Transaction, array, as_json
 from bulkjobs.domain.access import Campuses
 from bulkjobs.domain.devices import Device, DeviceFilter, Slot
 from bulkjobs.domain.fields import Edit, Field, FieldName, Stamp

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
-from bulkjobs.adapters.postgres.transaction import Row, Transaction, array, as_json
+from bulkjobs.adapters.postgres.pipeline import Row
+from bulkjobs.adapters.postgres.transaction import Transaction, array, as_json
 from bulkjobs.domain.guardrails import Guardrails
 from bulkjobs.domain.jobs import Course, Hold, Job, JobStatus, Pause
 from bulkjobs.domain.tally import Tally

@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import fields
 from typing import Any
 
+from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.targets import AT_POSITIONS
-from bulkjobs.adapters.postgres.transaction import Row, Transaction, array, as_json
+from bulkjobs.adapters.postgres.transaction import Transaction, array, as_json
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.remote.commands import Command
 from bulkjobs.domain.remote.enrolments import Enrolment, Pin

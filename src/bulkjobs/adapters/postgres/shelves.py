@@ -7,7 +7,8 @@ from typing import Any, Generic
 from sqlalchemy import Executable, TableClause, bindparam, column, delete, select, table
 from sqlalchemy.dialects.postgresql import insert
 
-from bulkjobs.adapters.postgres.transaction import Row, Transaction
+from bulkjobs.adapters.postgres.pipeline import Row
+from bulkjobs.adapters.postgres.transaction import Transaction
 from bulkjobs.ports.storage import Record
 
 

@@ -7,14 +7,14 @@ from datetime import datetime
 from bulkjobs.adapters.postgres import schema
 from bulkjobs.adapters.postgres.database import Database
 from bulkjobs.adapters.postgres.listener import listening
-from bulkjobs.adapters.postgres.transaction import Transaction
+from bulkjobs.adapters.postgres.transaction import Opening, Transaction
 from bulkjobs.adapters.postgres.unit_of_work import PostgresUnitOfWork, tenant_of
 from bulkjobs.domain.tenants import Tenant
 from bulkjobs.ports.authorisation import AuthorisationFactory
 from bulkjobs.ports.clock import Clock
 from bulkjobs.ports.storage import Agenda, Check, DueJob, Gate, Pulse, UnitOfWork
 
-_OVERVIEW = "SET LOCAL bulkjobs.overview = on; SELECT clock_timestamp()"
+_OVERVIEW: Opening = (("SET LOCAL bulkjobs.overview = on", {}), ("SELECT clock_timestamp()", {}))
 _AGENDA = """
     SELECT 'job', created_at, tenant_id, id::text, operation, remote
     FROM bulkjobs.jobs WHERE wake_at <= %(now)s
@@ -48,7 +48,8 @@ class PostgresStorage:
         return PostgresUnitOfWork(self._database, tenant, gate, self._clock, self._authorisation)
 
     def tenants(self) -> list[Tenant]:
-        query = "SELECT tenant_id, first_user, assets, limits FROM bulkjobs.tenants ORDER BY 1"
+        query = """SELECT tenant_id, first_user, assets, limits, restores
+                   FROM bulkjobs.tenants ORDER BY tenant_id"""
         with Transaction(self._database, _OVERVIEW) as sql:
             return list(map(tenant_of, sql.rows(query)))
 
@@ -82,7 +83,7 @@ class PostgresStorage:
         self._database.upgrade()
 
     def checks(self) -> list[Check]:
-        with Transaction(self._database, "SELECT current_user") as sql:
+        with Transaction(self._database, [("SELECT current_user", {})]) as sql:
             [(login,)] = sql.opened[0]
             unprotected = {name for (name,) in sql.rows(_UNPROTECTED)}
             # With no tenant named, a sound policy shows nothing.

@@ -6,7 +6,8 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from bulkjobs.adapters.postgres.transaction import Row, Transaction, array, as_json
+from bulkjobs.adapters.postgres.pipeline import Row
+from bulkjobs.adapters.postgres.transaction import Transaction, array, as_json
 from bulkjobs.domain.access import Campuses
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.census import Group

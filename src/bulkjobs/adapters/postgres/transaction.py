@@ -1,32 +1,36 @@
 """One transaction on one connection.
 
-Statements on the hot path are written out as SQL and go straight to the driver, with each batch
+Statements on the hot path are written out as SQL and go down the pipeline, with each batch
 as one array or JSON parameter. The rest are built with SQLAlchemy Core.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from types import TracebackType
 from typing import Any, Self
 
+import psycopg
 from psycopg.pq import TransactionStatus
 from sqlalchemy import Connection, Executable
 
 from bulkjobs.adapters.postgres.database import Database, Link
 from bulkjobs.adapters.postgres.errors import DATABASE_ERRORS, fault_of
+from bulkjobs.adapters.postgres.pipeline import Row
 
-Row = Sequence[Any]
+Opening = Sequence[tuple[str, Mapping[str, Any] | None]]
+
+_OPEN = (TransactionStatus.INTRANS, TransactionStatus.INERROR)
 
 
 class Transaction:
     """`opening` holds the first statements, which travel with BEGIN; `opened` gets their rows."""
 
-    connection: Connection
+    _connection: Connection
     _link: Link
 
-    def __init__(self, database: Database, opening: str, tenant: str | None = None) -> None:
+    def __init__(self, database: Database, opening: Opening, tenant: str | None = None) -> None:
         self.tenant = tenant
         self.opened: list[list[Row]] = []
         self._database, self._opening = database, opening
@@ -36,17 +40,14 @@ class Transaction:
         # A pooled connection may have died while it lay idle. Nothing has been done on it yet.
         for is_last_try in (False, True):
             try:
-                self.connection, self._link = self._database.borrow()
+                self._connection, self._link = self._database.borrow()
             except DATABASE_ERRORS as error:
                 raise fault_of(error) or error from None
             try:
-                cursor = self._link.cursor
-                cursor.execute(self._link.opening() + self._opening, prepare=False)
-                self.opened = [
-                    cursor.fetchall()
-                    for _ in cursor.results()
-                    if cursor.pgresult and cursor.pgresult.nfields
-                ]
+                self._link.queue_begin()
+                for statement, parameters in self._opening:
+                    self._link.pipeline.queue(statement, parameters)
+                self.opened = self._link.pipeline.flush()
                 break
             except BaseException as error:
                 if is_last_try or not self._link.driver.broken:
@@ -67,35 +68,48 @@ class Transaction:
         if error and is_ours and (fault := fault_of(error, committing=self._is_committing)):
             raise fault from error
 
+    def write(self, statement: str, **parameters: Any) -> None:
+        """It travels with the next query or the commit, and so does its error."""
+        parameters["tenant"] = self.tenant
+        self._link.pipeline.queue(statement, parameters)
+
     def rows(self, statement: str, **parameters: Any) -> list[Row]:
         parameters["tenant"] = self.tenant
-        return self._link.cursor.execute(statement, parameters).fetchall()
+        self._link.pipeline.queue(statement, parameters)
+        return self._link.pipeline.flush()[-1]
 
-    def write(self, statement: str, **parameters: Any) -> None:
-        parameters["tenant"] = self.tenant
-        self._link.cursor.execute(statement, parameters)
+    def set_local(self, name: str, value: str) -> None:
+        self._link.pipeline.queue(set_local(name, value))
 
-    def set_local(self, statements: str) -> None:
-        self._link.cursor.execute(statements, prepare=False)
+    @property
+    def connection(self) -> Connection:
+        """SQLAlchemy's way into this transaction."""
+        self._link.pipeline.flush()
+        return self._connection
 
     def execute(self, statement: Executable, parameters: Any = None) -> list[Row]:
         result = self.connection.execute(statement, parameters)
         return list(result) if result.returns_rows else []
 
     def commit(self) -> None:
+        if self._link.driver.pgconn.transaction_status != TransactionStatus.INTRANS:
+            # A host's query failed or committed. COMMIT would now roll back, and report no error.
+            raise psycopg.InternalError("the transaction ended before its commit")
         self._is_committing = True
-        self._link.driver.commit()
+        self._link.pipeline.queue("COMMIT", {})
+        self._link.pipeline.flush()
         self._is_committing = False
 
     def _release(self) -> None:
-        session = self._link.driver.pgconn
-        if session.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
-            # Past the driver, which would answer a rollback by dropping its prepared statements.
+        pipeline, session = self._link.pipeline, self._link.driver.pgconn
+        pipeline.discard()
+        if session.transaction_status in _OPEN and not session.pipeline_status:
             with suppress(*DATABASE_ERRORS):
-                session.exec_(b"ROLLBACK")
-        if session.transaction_status != TransactionStatus.IDLE:
-            self.connection.invalidate()
-        self.connection.close()
+                pipeline.queue("ROLLBACK")
+                pipeline.flush()
+        if session.transaction_status != TransactionStatus.IDLE or session.pipeline_status:
+            self._connection.invalidate()
+        self._connection.close()
 
 
 def _plain(value: object) -> object:
@@ -121,6 +135,6 @@ def array(values: Iterable[Any]) -> str:
     return "{" + as_json(list(values))[1:-1] + "}"
 
 
-def literal(text: str) -> str:
-    """For SET, which takes no parameters. It means the same under any server setting."""
-    return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
+def set_local(name: str, value: str) -> str:
+    """SET takes no parameters. This quoting means the same under any server setting."""
+    return f"SET LOCAL {name} = E'" + value.replace("\\", "\\\\").replace("'", "''") + "'"

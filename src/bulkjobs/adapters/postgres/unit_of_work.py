@@ -10,10 +10,11 @@ from bulkjobs.adapters.postgres.audit import PostgresAudit
 from bulkjobs.adapters.postgres.database import Database
 from bulkjobs.adapters.postgres.devices import PostgresDevices
 from bulkjobs.adapters.postgres.jobs import PostgresJobs
+from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.remote import PostgresCommands, PostgresEnrolments, PostgresPins
 from bulkjobs.adapters.postgres.shelves import PostgresShelf
 from bulkjobs.adapters.postgres.targets import PostgresTargets
-from bulkjobs.adapters.postgres.transaction import Row, Transaction, array, as_json, literal
+from bulkjobs.adapters.postgres.transaction import Opening, Transaction, array, as_json, set_local
 from bulkjobs.domain.access import Campuses, Grant
 from bulkjobs.domain.credentials import Credential
 from bulkjobs.domain.remote.catalogue import Connector, ManagedApp, Profile
@@ -26,14 +27,18 @@ from bulkjobs.ports.storage import Gate
 CHANNEL = "bulkjobs"
 
 # Advisory locks, since a waiter for one is not overtaken by later sharers, as one for a row is.
+_SHARED, _OWN = "pg_advisory_xact_lock_shared(%(key)s, 0)", "pg_advisory_xact_lock(%(key)s, {})"
+_TRY = "pg_try_advisory_xact_lock_shared(%(key)s, 0) AND pg_try_advisory_xact_lock(%(key)s, {})"
 _GATES = {
     Gate.READ: "true",
-    Gate.WORK: "true, pg_advisory_xact_lock_shared({0}, 0)",
-    Gate.ADMIT: "true, pg_advisory_xact_lock_shared({0}, 0), pg_advisory_xact_lock({0}, 1)",
-    Gate.EXCLUSIVE: "true, pg_advisory_xact_lock({0}, 0)",
-    Gate.CLAIM: "pg_try_advisory_xact_lock_shared({0}, 0) AND pg_try_advisory_xact_lock({0}, 1)",
-    Gate.APPLY: "pg_try_advisory_xact_lock_shared({0}, 0) AND pg_try_advisory_xact_lock({0}, 2)",
+    Gate.WORK: f"true, {_SHARED}",
+    Gate.ADMIT: f"true, {_SHARED}, {_OWN.format(1)}",
+    Gate.EXCLUSIVE: f"true, {_OWN.format(0)}",
+    Gate.CLAIM: _TRY.format(1),
+    Gate.APPLY: _TRY.format(2),
 }
+_TENANT = """SELECT clock_timestamp(), tenant_id, first_user, assets, limits, restores
+    FROM (SELECT) AS one LEFT JOIN bulkjobs.tenants ON tenant_id = %(tenant)s"""
 _WORKER_WAITS, _PERSON_WAITS = "250ms", "90s"
 
 # Children before their parents.
@@ -133,10 +138,8 @@ class PostgresUnitOfWork:
 
     def confine(self, campuses: Campuses) -> None:
         if campuses is not None:
-            self._sql.set_local(
-                "SET LOCAL bulkjobs.all_campuses = off;"
-                f"SET LOCAL bulkjobs.campuses = {literal(array(campuses))}"
-            )
+            self._sql.set_local("bulkjobs.all_campuses", "off")
+            self._sql.set_local("bulkjobs.campuses", array(campuses))
 
     def wake_workers(self) -> None:
         self._sql.write(f"NOTIFY {CHANNEL}")
@@ -155,17 +158,19 @@ class PostgresUnitOfWork:
         defaults = asdict(Limits())
         limits = {name: n for name, n in asdict(tenant.limits).items() if n != defaults[name]}
         self._sql.write(
-            """INSERT INTO bulkjobs.tenants VALUES (%(tenant)s, %(user)s, %(assets)s, %(limits)s)
+            """INSERT INTO bulkjobs.tenants
+               VALUES (%(tenant)s, %(user)s, %(assets)s, %(limits)s, %(restores)s)
                ON CONFLICT (tenant_id) DO UPDATE SET first_user = excluded.first_user,
-               assets = excluded.assets, limits = excluded.limits""",
+               assets = excluded.assets, limits = excluded.limits, restores = excluded.restores""",
             user=tenant.first_user,
             assets=tenant.assets,
+            restores=tenant.restores,
             limits=as_json(limits),
         )
         self._tenant = tenant
 
     def remove_tenant(self) -> None:
-        self._sql.set_local(f"SET LOCAL bulkjobs.deleting_tenant = {literal(self._slug)}")
+        self._sql.set_local("bulkjobs.deleting_tenant", self._slug)
         for table in _TABLES:
             self._sql.write(f"DELETE FROM bulkjobs.{table} WHERE tenant_id = %(tenant)s")
         self._tenant = None
@@ -175,19 +180,19 @@ class PostgresUnitOfWork:
 
 
 def tenant_of(row: Row) -> Tenant:
-    slug, first_user, assets, limits = row
-    return Tenant(slug, first_user, assets, Limits(**limits))
+    slug, first_user, assets, limits, restores = row
+    return Tenant(slug, first_user, assets, Limits(**limits), restores)
 
 
 @lru_cache(maxsize=4_096)
-def _opening(tenant: str, gate: Gate) -> str:
+def _opening(tenant: str, gate: Gate) -> Opening:
     key = int.from_bytes(hashlib.sha256(tenant.encode()).digest()[:4]) >> 1
     waits = _WORKER_WAITS if gate in (Gate.APPLY, Gate.CLAIM) else _PERSON_WAITS
-    # The tenant is read by a later statement than the gate's, so it sees what was waited for.
-    return f"""
-        SET LOCAL bulkjobs.tenant = {literal(tenant)};
-        SET LOCAL bulkjobs.all_campuses = on;
-        SET LOCAL lock_timeout = '{waits}';
-        SELECT {_GATES[gate].format(key)};
-        SELECT clock_timestamp(), tenant_id, first_user, assets, limits
-        FROM (SELECT) AS one LEFT JOIN bulkjobs.tenants ON tenant_id = {literal(tenant)}"""
+    return (
+        (set_local("bulkjobs.tenant", tenant), None),
+        ("SET LOCAL bulkjobs.all_campuses = on", {}),
+        (set_local("lock_timeout", waits), {}),
+        (f"SELECT {_GATES[gate]}", {"key": key}),
+        # A later statement than the gate's, so that it sees what was waited for.
+        (_TENANT, {"tenant": tenant}),
+    )

@@ -32,7 +32,7 @@ class Command(NamedTuple):
     cause: Cause | None = None
     answer: Answer | None = None
     answered_at: datetime | None = None
-    heard_at: datetime | None = None  # the latest not-now, from which silence is counted
+    heard_at: datetime | None = None  # a not-now from before this is no news
     resolved_ran: bool | None = None  # a person's word
     resolved_at: datetime | None = None
     wants_wake: bool = False
@@ -76,7 +76,7 @@ class Command(NamedTuple):
         # The server's clock is believed only as far as ours allows.
         at = max(self.claimed_at, min(receipt.at or now, now))
         if receipt.answer is Answer.NOT_NOW:
-            return self._deferred_by_device(at)
+            return self._deferred_by_device(at, is_dated=receipt.at is not None)
         if _STRENGTH[receipt.answer] <= _STRENGTH[self.answer]:
             return self
         cause = _FAILURES.get(receipt.answer)
@@ -87,13 +87,14 @@ class Command(NamedTuple):
             verdict=Verdict.QUEUED, cause=cause, answer=receipt.answer, answered_at=at
         )
 
-    def _deferred_by_device(self, at: datetime) -> "Command":
+    def _deferred_by_device(self, at: datetime, *, is_dated: bool) -> "Command":
         if self.is_answered:
             return self
         since = min(at, self.answered_at or at)
         noted = self._replace(answer=Answer.NOT_NOW, answered_at=since)
         is_news = self.heard_at is None or at > self.heard_at
-        if not is_news or self.cause is Cause.ENROLMENT_CHANGED or self.resolved_ran:
+        may_be_stale = self.cause is Cause.ENROLMENT_CHANGED and not is_dated
+        if not is_news or may_be_stale or self.resolved_ran:
             return noted
         return noted._replace(verdict=Verdict.QUEUED, cause=None, heard_at=at, resolved_ran=None)
 
@@ -110,11 +111,11 @@ class Command(NamedTuple):
         cause = Cause.OUTCOME_UNKNOWN if self.verdict is None else Cause.NO_RECEIPT
         return self._replace(verdict=Verdict.UNKNOWN, cause=cause)
 
-    def voided(self) -> "Command":
+    def voided(self, now: datetime) -> "Command":
         """The server dropped the queue that it was on, maybe after the device took it."""
         if not self.is_open:
             return self
-        return self._replace(verdict=Verdict.UNKNOWN, cause=Cause.ENROLMENT_CHANGED)
+        return self._replace(verdict=Verdict.UNKNOWN, cause=Cause.ENROLMENT_CHANGED, heard_at=now)
 
     def resolved(self, ran: bool, now: datetime) -> "Command":
         if not self.is_open or self.question:

@@ -7,6 +7,7 @@ from bulkjobs.domain.jobs import Job
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.remote.commands import Command
 from bulkjobs.domain.targets import Status, Target
+from bulkjobs.domain.tenants import Limits
 from bulkjobs.domain.text import counted, listing
 
 RECENT = timedelta(hours=24)
@@ -19,16 +20,24 @@ _UNRESOLVED = {
 
 
 def conflicts(
-    job: Job, unresolved: Iterable[tuple[Job, Target]], commands: Iterable[Command], now: datetime
+    job: Job,
+    unresolved: Iterable[tuple[Job, Target]],
+    commands: Iterable[Command],
+    limits: Limits,
+    now: datetime,
 ) -> dict[str, str]:
     """By serial, why the job may not send its state transition to a device."""
     found = {}
     for command in commands:
-        if command.operation == job.operation and command.job_id != job.id and command.ran_at:
-            # `again` excuses only the runs that its creator could have known about.
-            excused = job.guardrails.again and command.ran_at <= job.created_at
-            if command.ran_at > now - RECENT and not excused:
-                found[command.serial] = _RAN
+        if command.operation != job.operation or command.job_id == job.id or command.question:
+            continue
+        # A second attempt can still be queued after the first has turned out to have run.
+        is_queued = (command.lapses_at(limits.silence) or now) > now
+        ran_lately = command.ran_at is not None and command.ran_at > now - RECENT
+        # `again` excuses only what the job's creator could have known about.
+        excused = job.guardrails.again and (command.ran_at or command.claimed_at) <= job.created_at
+        if (ran_lately or is_queued) and not excused:
+            found[command.serial] = _RAN
     for other, target in unresolved:
         if other.operation == job.operation and other.id != job.id:
             found[target.serial] = _UNRESOLVED[target.state.status]
@@ -37,7 +46,9 @@ def conflicts(
 
 def refusal(found: Mapping[str, str]) -> Refusal:
     only_repeats = set(found.values()) == {_RAN}
-    advice = "use --again if you mean to repeat it" if only_repeats else "settle the earlier job"
+    advice = (
+        "say that you mean to repeat it (--again)" if only_repeats else "settle the earlier job"
+    )
     return Refusal(
         Code.COMMAND_CONFLICT,
         f"{counted(len(found), 'device')} already had this command, or may have: "

@@ -1,7 +1,7 @@
 """The remote state machine: a target's state follows from its commands.
 
 Nothing here sends a command again while an earlier one may have run, unless the operation's
-effect is safe to repeat. That is the product's central promise; `_unknown` is where it is kept.
+effect is safe to repeat. That is the product's central promise; `_unknown` and `_allowed` keep it.
 """
 
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from bulkjobs.domain.operations.base import RemoteOperation
 from bulkjobs.domain.operations.commands import Erase
 from bulkjobs.domain.remote.commands import Command
 from bulkjobs.domain.remote.messages import Verdict
+from bulkjobs.domain.tally import IllegalMove
 from bulkjobs.domain.targets import (
     CANCELLED,
     FAILED,
@@ -53,25 +54,32 @@ class Delivery:
             bool(last.cause) or last.udid != udid or last.answered_at < self.now - ANSWER_IS_FRESH
         )
 
-    def claimed(self, state: State, command: Command) -> State:
+    def claimed(self, state: State, commands: Sequence[Command]) -> State:
+        *earlier, command = commands
+        if self._doubt(earlier):
+            raise IllegalMove("a command would be repeated while an earlier one may have run")
         if command.question:
             return state.waiting(PENDING, command.lease_until)
         state = state.attempted()._replace(dispatched_at=self.now, receipt=None, receipt_at=None)
         return state.waiting(RUNNING, command.lease_until)
 
-    def follow(self, state: State, commands: Sequence[Command], changed: Command) -> State:
-        """The target's state after news about one of its commands."""
+    def follow(self, state: State, commands: Sequence[Command], was: Command) -> State:
+        """The target's state after news about one of its commands, which `was` otherwise before."""
+        changed = commands[was.sequence - 1]
         if state.status in FINAL:
             return state
         if changed.ran_at:
             return _with_receipt(state, changed).ended(SUCCEEDED, self.now)
-        if changed.id != commands[-1].id or (changed.question and state.status is not PENDING):
-            return state
         if changed.question:
-            state = self._after_question(state, commands)
-        else:
-            state = self._after_attempt(_with_receipt(state, changed), commands)
-        return self._unless_cancelled(state, commands)
+            if changed is commands[-1] and state.status is PENDING:
+                state = self._after_question(state, commands)
+        elif not changed.may_have_left:
+            if changed is commands[-1] and state.status is RUNNING:
+                state = self._after_refusal(state, commands)
+        elif state.status is not PENDING or _concerns_pending(changed, was, commands):
+            deciding = self._doubt(commands) or _sent(commands)[-1]
+            state = self._after_send(_with_receipt(state, deciding), deciding, commands)
+        return self._allowed(state, commands)
 
     def deferred(
         self, state: State, earlier: Sequence[Command], unsent: Command, wait: timedelta
@@ -85,70 +93,84 @@ class Delivery:
                 round_attempts=state.round_attempts - 1,
                 dispatched_at=None,
             )
-        return self._unless_cancelled(
-            state.waiting(PENDING, self.now + wait, unsent.cause), earlier
-        )
+        return self._allowed(state.waiting(PENDING, self.now + wait, unsent.cause), earlier)
 
     def withdrawn(self, state: State, commands: Sequence[Command], cause: Cause) -> State:
         """A pending target is called off. Only one that was never sent can say `cancelled`."""
-        sent = [each for each in commands if each.may_have_left and not each.question]
-        if not sent:
+        if not (sent := _sent(commands)):
             return state.ended(CANCELLED, self.now, cause)
         last = sent[-1]
         state = _with_receipt(state, last)
-        return self._uncertain(state, last) if last.is_open else self._failed(state, last)
+        return self._uncertain(state, last, commands) if last.is_open else self._failed(state, last)
 
     def resolved(self, state: State, ran: bool) -> State:
         if ran:
             return state.ended(SUCCEEDED, self.now)
         return state.ended(FAILED, self.now, Cause.DID_NOT_RUN)
 
-    def next_look(self, command: Command) -> datetime | None:
-        """When the worker should next attend to a command that is still out."""
-        times = [command.lapses_at(self.silence)]
-        if command.polled and command.is_open and command.verdict in _LATEST_LOOK:
-            # Slower as it ages, so that thousands of offline devices do not hammer the server.
-            pause = max(_SOONEST_LOOK, (self.now - command.claimed_at) / 2)
-            times.append(self.now + min(pause, _LATEST_LOOK[command.verdict]))
+    def next_look(self, out: Sequence[Command]) -> datetime | None:
+        """When the worker should next attend to the commands that are still out."""
+        times = [command.lapses_at(self.silence) for command in out]
+        for command in out:
+            if command.polled and command.verdict in _LATEST_LOOK:
+                # Slower as it ages, so that thousands of offline devices do not hammer the server.
+                pause = max(_SOONEST_LOOK, (self.now - command.claimed_at) / 2)
+                times.append(self.now + min(pause, _LATEST_LOOK[command.verdict]))
         return min(filter(None, times), default=None)
 
-    def _unless_cancelled(self, state: State, commands: Sequence[Command]) -> State:
+    def _doubt(self, commands: Sequence[Command]) -> Command | None:
+        """The latest command that may have run, if this one must not run twice."""
+        doubts = [] if self.operation.effect.safe_to_repeat else open_attempts(commands)
+        return doubts[-1] if doubts else None
+
+    def _allowed(self, state: State, commands: Sequence[Command]) -> State:
+        """A target may head for another attempt only with no doubt, and no cancel, in its way."""
+        if state.status in (PENDING, FAILED) and (doubt := self._doubt(commands)):
+            state = _with_receipt(state, doubt)
+            if doubt.verdict is Verdict.UNKNOWN:
+                return self._uncertain(state, doubt, commands)
+            return self._after_send(state, doubt, commands)
         if self.cancelled and state.status is PENDING:
             return self.withdrawn(state, commands, Cause.CANCELLED)
         return state
 
-    def _after_attempt(self, state: State, commands: Sequence[Command]) -> State:
+    def _after_send(self, state: State, command: Command, commands: Sequence[Command]) -> State:
+        if not command.is_open:
+            return self._failed(state, command)
+        if command.verdict is Verdict.UNKNOWN:
+            return self._unknown(state, command, commands)
+        return state.waiting(RUNNING, self.next_look(open_attempts(commands)))
+
+    def _after_refusal(self, state: State, commands: Sequence[Command]) -> State:
         last = commands[-1]
-        if last.is_open and last.verdict is Verdict.UNKNOWN:
-            return self._unknown(state, last)
-        if last.is_open:
-            return state.waiting(RUNNING, self.next_look(last))
-        if last.may_have_left:
-            return self._failed(state, last)
-        cause = last.cause or Cause.SERVER_REFUSED
+        state, cause = _with_receipt(state, last), last.cause or Cause.SERVER_REFUSED
         if last.verdict is Verdict.UNREACHED:
             state = state.backed_off(last.serial, self.now, cause)
         else:
             state = state.ended(FAILED, self.now, cause)
         # "Not queued" speaks of this attempt alone, and clears no doubt about an earlier one.
-        doubts = [each for each in commands if each.is_open and not each.question]
-        return self._uncertain(state, doubts[-1]) if doubts and state.status is FAILED else state
+        sent = _sent(commands)
+        if state.status is FAILED and sent and sent[-1].is_open:
+            return self._uncertain(_with_receipt(state, sent[-1]), sent[-1], commands)
+        return state
 
-    def _unknown(self, state: State, command: Command) -> State:
+    def _unknown(self, state: State, command: Command, commands: Sequence[Command]) -> State:
+        if state.status not in (RUNNING, UNCERTAIN):
+            return state
         if self.operation.effect.safe_to_repeat and state.status is RUNNING:
             cause = command.cause or Cause.OUTCOME_UNKNOWN
             again = state.backed_off(command.serial, self.now, cause)
             if again.status is PENDING:
                 return again
-        return self._uncertain(state, command) if state.status in (RUNNING, UNCERTAIN) else state
+        return self._uncertain(state, command, commands)
 
-    def _uncertain(self, state: State, command: Command) -> State:
+    def _uncertain(self, state: State, command: Command, commands: Sequence[Command]) -> State:
         cause = command.cause or Cause.OUTCOME_UNKNOWN
-        return state.waiting(UNCERTAIN, self.next_look(command), cause)
+        return state.waiting(UNCERTAIN, self.next_look(open_attempts(commands)), cause)
 
     def _failed(self, state: State, command: Command) -> State:
         cause = command.cause if command.is_answered else Cause.DID_NOT_RUN
-        return state.ended(FAILED, self.now, cause)
+        return state.ended(FAILED, state.finished_at or self.now, cause)
 
     def _after_question(self, state: State, commands: Sequence[Command]) -> State:
         question = commands[-1]
@@ -158,7 +180,7 @@ class Delivery:
             return state._replace(receipt=None, receipt_at=None).waiting(PENDING, self.now)
         if question.is_open and question.verdict is Verdict.QUEUED:
             state = state._replace(receipt=question.answer, receipt_at=question.answered_at)
-            return state.waiting(PENDING, self.next_look(question))._replace(asking=True)
+            return state.waiting(PENDING, self.next_look([question]))._replace(asking=True)
         if question.is_answered or question.verdict is Verdict.REFUSED:
             return state.ended(FAILED, self.now, question.cause or Cause.SERVER_REFUSED)
         # A question costs no attempt, but a dead server is not asked for ever.
@@ -167,6 +189,27 @@ class Delivery:
             until = self.now + backoff(question.serial, faults)
             return state.waiting(PENDING, until, Cause.SERVER_UNREACHABLE)
         return state.ended(FAILED, self.now, Cause.SERVER_UNREACHABLE)
+
+
+def open_attempts(commands: Sequence[Command]) -> list[Command]:
+    return [command for command in commands if command.is_open and not command.question]
+
+
+def awaited(state: State, commands: Sequence[Command]) -> list[Command]:
+    """The commands whose outcome the target is waiting for."""
+    if state.status is not PENDING:
+        return open_attempts(commands)
+    is_out = state.asking or (commands and commands[-1].question and commands[-1].verdict is None)
+    return list(commands[-1:]) if is_out else []
+
+
+def _sent(commands: Sequence[Command]) -> list[Command]:
+    return [command for command in commands if command.may_have_left and not command.question]
+
+
+def _concerns_pending(changed: Command, was: Command, commands: Sequence[Command]) -> bool:
+    """Old news must not take back a retry."""
+    return changed is _sent(commands)[-1] and (was.is_open or changed.is_open)
 
 
 def _with_receipt(state: State, command: Command) -> State:

@@ -88,8 +88,8 @@ def certificate_notice(connector: Connector, now: datetime) -> str | None:
         return None
     return (
         f"The push certificate of {connector.name} {'expired' if expires <= now else 'expires'} "
-        f"on {expires:%Y-%m-%d}. Renew it at the MDM server, then run `connectors test "
-        f"{connector.name}`, or record the new date with `connectors set --push-expires`."
+        f"on {expires:%Y-%m-%d}. Renew it at the MDM server, then have its new date read or "
+        f"recorded (`connectors test {connector.name}`, `connectors set --push-expires`)."
     )
 
 

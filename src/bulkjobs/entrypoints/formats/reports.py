@@ -50,9 +50,11 @@ def export_devices(me: Session, **filters: Any) -> Export:
     return Export("devices", _DEVICE, map(attrgetter(*_DEVICE), devices))
 
 
-def export_job(me: Session, job_id: str, status: str | None = None) -> Export:
+def export_job(
+    me: Session, job_id: str, status: str | None = None, column: str | None = None
+) -> Export:
     job = me.job(job_id)
-    targets = every(partial(me.targets, job.id, status=status))
+    targets = every(partial(me.targets, job.id, status=status, column=column))
     rest = ("outcome", *_REMOTE[1:], "values", "as_of") if job.remote else ("before", "after")
     rows = map(_remote_row if job.remote else _local_row, targets)
     return Export(f"job-{job.id[:8]}", _TARGET + rest, rows)

@@ -7,7 +7,8 @@ CREATE TABLE tenants (
     tenant_id  text COLLATE "C" PRIMARY KEY CONSTRAINT tenant_is_named CHECK (tenant_id <> ''),
     first_user text,
     assets     boolean NOT NULL,
-    limits     jsonb NOT NULL
+    limits     jsonb NOT NULL,
+    restores   integer NOT NULL
 );
 
 CREATE TABLE campuses (
@@ -272,6 +273,9 @@ BEGIN
     ] LOOP
         EXECUTE format('ALTER TABLE %I ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', name);
         EXECUTE format('CREATE POLICY own_tenant ON %I USING (%s)', name, own_tenant);
+        -- Without this, a plain owner's pg_dump could read no row.
+        EXECUTE format($p$CREATE POLICY backup ON %I FOR SELECT
+            USING (current_setting('bulkjobs.backup', true) = 'on')$p$, name);
         -- One plan serves tenants of every size, so it must not be fitted to the typical one.
         EXECUTE format('ALTER TABLE %I ALTER tenant_id SET STATISTICS 0', name);
     END LOOP;
@@ -279,6 +283,7 @@ BEGIN
     FOREACH name IN ARRAY ARRAY['devices', 'targets'] LOOP
         EXECUTE format($p$CREATE POLICY own_campuses ON %I AS RESTRICTIVE USING (
             current_setting('bulkjobs.all_campuses', true) = 'on'
+            OR current_setting('bulkjobs.backup', true) = 'on'
             OR campus = ANY (nullif(current_setting('bulkjobs.campuses', true), '')::text[])
         )$p$, name);
     END LOOP;
