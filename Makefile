@@ -6,7 +6,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test lint check format bench constraints
+.PHONY: help demo test lint check format bench faults soak constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -31,6 +31,12 @@ format: $(VENV)/.has-dev ## Fix what ruff can fix
 
 bench: $(VENV)/.has-dev $(VENV)/.has-bench ## Run the benchmarks
 	$(BIN)/pytest benchmarks $(ARGS)
+
+faults: $(VENV)/.has-dev ## Run 1,000 faults against 200,000 targets; ARGS=--help lists the sizes
+	$(BIN)/python -m tests.faults $(ARGS)
+
+soak: $(VENV)/.has-dev ## Watch memory and connections for 20 minutes, with no faults
+	$(BIN)/python -m tests.faults --faults 0 --targets 0 --seconds 1200 --pause 4 $(ARGS)
 
 constraints: ## Pin the newest dependencies; use the oldest supported Python
 	$(PYTHON) -m venv --clear .venv-pins

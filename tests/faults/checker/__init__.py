@@ -1,0 +1,27 @@
+"""Judges one tenant from its tables and from what was seen outside the database.
+
+It imports nothing of the product's, so it cannot share a mistake with it.
+"""
+
+from tests.faults.checker import authority, effects, jobs, remote
+from tests.faults.checker.evidence import Tables, Violation, Witness
+
+_CHECKS = (
+    jobs.accepted_jobs_are_kept,
+    jobs.counts_add_up,
+    jobs.attempts_stay_in_budget,
+    jobs.final_states_stay,
+    jobs.work_is_finished,
+    authority.every_deed_was_allowed,
+    effects.results_and_effects_pair_up,
+    effects.fields_follow_the_trail,
+    remote.commands_were_claimed,
+    remote.nothing_was_sent_twice,
+    remote.transitions_do_not_overlap,
+    remote.results_are_true,
+)
+
+
+def check(tables: Tables, witness: Witness) -> list[Violation]:
+    """For a tenant at rest: its clients have stopped, and the workers have had time to finish."""
+    return [violation for each in _CHECKS for violation in each(tables, witness)]

@@ -1,0 +1,128 @@
+"""What the checker is given: a tenant's tables, and what clients and the MDM server saw."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import psycopg
+from psycopg.rows import namedtuple_row
+
+Row = Any
+Place = tuple[str, str]  # a job's id and a serial
+
+FINAL = ("succeeded", "cancelled")
+
+_OF_TENANT = "WHERE tenant_id = %(tenant)s"
+_JOBS = f"""
+    SELECT id::text, creator, operation, input, remote, campuses, size, key, again, status, hold,
+           greatest(created_at, not_before) AS intended_at, finished_at,
+           pending, running, succeeded, failed, cancelled, uncertain
+    FROM bulkjobs.jobs {_OF_TENANT}"""
+_TARGETS = f"""
+    SELECT job_id::text, serial, campus, status, attempts, round_attempts, asking, result,
+           xmin::text AS transaction
+    FROM bulkjobs.targets {_OF_TENANT}"""
+_DEVICES = f"""
+    SELECT serial, campus, location, location_manual, location_stamp_job::text,
+           asset_tag, asset_tag_manual, asset_tag_stamp_job::text
+    FROM bulkjobs.devices {_OF_TENANT}"""
+_COMMANDS = f"""
+    SELECT id, job_id::text, serial, udid, question, verdict, answer
+    FROM bulkjobs.commands {_OF_TENANT} ORDER BY sequence"""
+# Ids are handed out before the commit, so only the server's own commit times give the true order.
+_TRAIL = f"""
+    SELECT actor, action, job_id::text, field, serial, campus, before, after, detail,
+           xmin::text AS transaction
+    FROM bulkjobs.audit {_OF_TENANT} ORDER BY pg_xact_commit_timestamp(xmin), id"""
+_FINALS = f"""
+    SELECT job_id::text, serial, status, attempts FROM bulkjobs.targets {_OF_TENANT}
+    AND status = ANY (%(final)s)"""
+
+
+class Violation(NamedTuple):
+    promise: str
+    detail: str
+
+
+@dataclass
+class Tables:
+    jobs: dict[str, Row]
+    targets: dict[Place, Row]
+    devices: dict[str, Row]
+    commands: dict[str, Row]  # each target's in the order of their claims
+    trail: list[Row]  # in the order of their commits
+
+    @classmethod
+    def read(cls, superuser_url: str, tenant: str) -> "Tables":
+        """One consistent snapshot. The server needs `track_commit_timestamp`."""
+        with psycopg.connect(superuser_url, row_factory=namedtuple_row) as connection:
+            connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+            jobs, targets, devices, commands, trail = (
+                connection.execute(query, {"tenant": tenant}).fetchall()
+                for query in (_JOBS, _TARGETS, _DEVICES, _COMMANDS, _TRAIL)
+            )
+        return cls(
+            {job.id: job for job in jobs},
+            {(target.job_id, target.serial): target for target in targets},
+            {device.serial: device for device in devices},
+            {command.id: command for command in commands},
+            trail,
+        )
+
+    def deleted_devices(self) -> dict[str, set[str]]:
+        """By job, the serials that were deleted after it was submitted."""
+        deleted: set[str] = set()
+        by_job = defaultdict(set)
+        for row in reversed(self.trail):
+            if row.action == "device.delete":
+                deleted = deleted | {row.serial}
+            elif row.action == "job.submit":
+                by_job[row.job_id] = deleted
+        return by_job
+
+
+def is_effect(row: Row) -> bool:
+    return row.job_id is not None and row.field in ("location", "asset_tag")
+
+
+def is_claim(row: Row) -> bool:
+    return row.field == "status" and (row.before, row.after) == ("pending", "running")
+
+
+@dataclass
+class Submission:
+    """One idempotency key. With no job and no refusal, its client never learnt what happened."""
+
+    input: dict[str, Any]
+    serials: list[str]
+    job_ids: set[str] = field(default_factory=set)
+    refused: bool = False
+
+
+class Queued(NamedTuple):
+    """A command as the MDM server has it."""
+
+    udid: str
+    status: str | None  # the device's latest answer
+
+
+@dataclass
+class Witness:
+    submissions: dict[str, Submission] = field(default_factory=dict)
+    undos: set[str] = field(default_factory=set)
+    cancelled: set[str] = field(default_factory=set)  # jobs that an answer showed as cancelled
+    acknowledged: set[str] = field(default_factory=set)  # commands whose receipt got a 200
+    queued: dict[str, Queued] = field(default_factory=dict)
+    enqueues: Counter[str] = field(default_factory=Counter)  # by UDID, repeats of an id included
+    finals: dict[Place, tuple[str, int]] = field(default_factory=dict)  # as first seen
+    changed_finals: set[Place] = field(default_factory=set)
+
+    def note_finals(self, superuser_url: str, tenant: str) -> None:
+        with psycopg.connect(superuser_url) as connection:
+            rows = connection.execute(_FINALS, {"tenant": tenant, "final": list(FINAL)}).fetchall()
+        for job_id, serial, status, attempts in rows:
+            self.note_final((job_id, serial), status, attempts)
+
+    def note_final(self, place: Place, status: str, attempts: int) -> None:
+        if self.finals.setdefault(place, (status, attempts)) != (status, attempts):
+            self.changed_finals.add(place)

@@ -1,0 +1,176 @@
+"""A user of the HTTP API, who submits overlapping jobs and then has second thoughts."""
+
+import itertools
+import json
+import random
+import threading
+import time
+from collections import deque
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from tests.faults.api import IN_DOUBT, Answer, Api
+from tests.faults.checker.evidence import FINAL, Submission, Violation
+from tests.faults.district import USERS, District
+from tests.faults.operators import Operator
+
+_COMMANDS = (
+    ("device.query", {}),
+    ("device.applySettings", {"profile": "wifi"}),
+    ("device.installProfile", {"profile": "wifi"}),
+    ("device.removeProfile", {"profile": "wifi"}),
+    ("device.lock", {}),
+    ("device.restart", {}),
+    ("device.shutDown", {}),
+    ("device.erase", {}),
+)
+_REMOTE_SHARE = 0.45
+_MOST_REMOTE = 30
+_TRIES = 20
+
+
+class Client:
+    def __init__(
+        self, api: Api, districts: list[District], district: District, user: str, seed: int
+    ) -> None:
+        self.violations: list[Violation] = []
+        self.targets = 0  # in the jobs that it knows were accepted
+        self._api, self._districts, self._district, self._user = api, districts, district, user
+        self._chance = random.Random(f"{seed}:{district.slug}:{user}")
+        self._operator = Operator(district, self._chance)
+        self._keys = (f"{district.slug}-{user}-{n}" for n in itertools.count())
+        self._jobs: deque[str] = deque(maxlen=25)
+        campuses = USERS[user]
+        homes = district.homes.items()
+        self._serials = [serial for serial, home in homes if not campuses or home in campuses]
+
+    def run(self, stop: threading.Event, pause: float) -> None:
+        while not stop.wait(self._chance.uniform(0, 2 * pause)):
+            request = self._new_request()
+            if job_id := self._submit(request):
+                self._interfere(job_id, request["serials"])
+            if self._jobs:
+                self._look_back(self._chance.choice(self._jobs))
+
+    def probe(self, port: int) -> bool:
+        """Whether this server accepts a job."""
+        serials = self._chance.sample(self._serials, 3)
+        request = {"operation": "device.releaseLocation", "input": {}, "serials": serials}
+        return self._submit(request, port) is not None
+
+    def _submit(self, request: dict[str, Any], port: int | None = None) -> str | None:
+        """Leaves out the serials that a refusal names, and tries again, as a person would."""
+        for _ in range(3):
+            if request["operation"] == "device.erase":
+                request["expect"] = len(request["serials"])
+            answer = self._submit_until_answered(request, port)
+            if answer.ok:
+                self._jobs.append(answer.body["id"])
+                self.targets += len(request["serials"])
+                return answer.body["id"]
+            named = set((answer.body or {}).get("serials", ()))
+            request["serials"] = [each for each in request["serials"] if each not in named]
+            if not (named and request["serials"]):
+                break
+        return None
+
+    def _submit_until_answered(self, request: dict[str, Any], port: int | None) -> Answer:
+        key, tries = next(self._keys), 0
+        submission = Submission(request["input"], request["serials"])
+        self._district.witness.submissions[key] = submission
+        while (answer := self._ask("POST", "", request, key, port)).status in IN_DOUBT:
+            if (tries := tries + 1) == _TRIES:
+                return answer
+            time.sleep(0.2)
+        if answer.status == 422 and answer.body["code"] != "unresolved_serials":
+            raise AssertionError(f"The harness sent a bad request: {answer.body}")
+        # A try that was in doubt may have made the job, which a refusal now would not take back.
+        submission.refused = not answer.ok and not tries
+        replays = [self._ask("POST", "", request, key)] if answer.ok and self._rolls(0.1) else []
+        submission.job_ids |= {each.body["id"] for each in (answer, *replays) if each.ok}
+        return answer
+
+    def _new_request(self) -> dict[str, Any]:
+        chance, most = self._chance, min(len(self._serials), 500)
+        if self._rolls(_REMOTE_SHARE):
+            operation, given = chance.choice(_COMMANDS)
+            serials = chance.sample(self._serials, chance.randint(1, min(most, _MOST_REMOTE)))
+            again = self._rolls(0.5)
+            return {"operation": operation, "input": given, "serials": serials, "again": again}
+        serials = chance.sample(self._serials, chance.randint(1, most))
+        if self._rolls(0.25):
+            return {"operation": "device.releaseLocation", "input": {}, "serials": serials}
+        given = {"location": f"Room {next(self._keys)}"}
+        request = {"operation": "device.setLocation", "input": given, "serials": serials}
+        if self._rolls(0.1):
+            request["not_before"] = (datetime.now(UTC) + timedelta(seconds=2)).isoformat()
+        elif self._rolls(0.1):
+            request["waves"] = [5, 50]
+        return request
+
+    def _interfere(self, job_id: str, serials: list[str]) -> None:
+        """At once, so that it races the workers."""
+        match self._chance.choices(("cancel", "pause", "operator", None), (12, 5, 55, 28))[0]:
+            case "cancel":
+                self._act(job_id, "cancel")
+            case "pause":
+                self._act(job_id, "pause")
+                self._act(job_id, "resume")
+            case "operator":
+                self._operator.interfere(self._user, serials)
+
+    def _look_back(self, job_id: str) -> None:
+        match self._chance.choices(("retry", "undo", "read", "pry"), (50, 5, 35, 10))[0]:
+            case "retry":
+                self._act(job_id, "retry")
+            case "undo" if (answer := self._act(job_id, "undo")).ok:
+                self._district.witness.undos.add(answer.body["id"])
+            case "read":
+                self._read(job_id)
+            case "pry":
+                self._pry(job_id)
+
+    def _act(self, job_id: str, act: str) -> Answer:
+        answer = self._ask("POST", f"/{job_id}/{act}")
+        if answer.ok:
+            counts = dict(answer.body["counts"])
+            if counts.pop("total") != sum(counts.values()):
+                self.violations.append(Violation("counts add up", f"{act} answered {answer.body}"))
+            if answer.body["status"] == "cancelled":
+                self._district.witness.cancelled.add(answer.body["id"])
+        return answer
+
+    def _read(self, job_id: str) -> None:
+        answer = self._ask("GET", f"/{job_id}/targets?limit=100")
+        targets = answer.body["items"] if answer.ok else []
+        for target in targets:
+            if target["status"] in FINAL:
+                place = job_id, target["serial"]
+                self._district.witness.note_final(place, target["status"], target["attempts"])
+        # Only some, so that others meet a retry with nobody's word.
+        for serial in [each["serial"] for each in targets if each["status"] == "uncertain"][:3]:
+            self._operator.resolve(serial)
+
+    def _pry(self, job_id: str) -> None:
+        """Ask for the job as somebody else: a colleague, or a namesake in another tenant."""
+        district, user = self._chance.choice(list(itertools.product(self._districts, USERS)))
+        if (district, user) != (self._district, self._user):
+            headers = {"Authorization": f"Bearer {district.tokens[user]}"}
+            if self._api.ask(self._port(), "GET", f"/api/v1/jobs/{job_id}", None, headers).ok:
+                detail = f"{user} of {district.slug} saw {job_id}"
+                self.violations.append(Violation("tenants are apart", detail))
+
+    def _ask(
+        self, method: str, path: str, body: Any = None, key: str = "", port: int | None = None
+    ) -> Answer:
+        headers = {"Authorization": f"Bearer {self._district.tokens[self._user]}"}
+        if body:
+            headers |= {"Content-Type": "application/json", "Idempotency-Key": key}
+        content = body and json.dumps(body).encode()
+        return self._api.ask(port or self._port(), method, f"/api/v1/jobs{path}", content, headers)
+
+    def _port(self) -> int:
+        return self._chance.choice(self._api.ports)
+
+    def _rolls(self, share: float) -> bool:
+        return self._chance.random() < share

@@ -1,0 +1,78 @@
+"""One tenant: its people, devices and MDM server.
+
+All tenants use the same serials, UDIDs and user names, so anything that crosses over lands.
+"""
+
+import json
+import random
+from collections import Counter
+
+import bulkjobs
+from tests.faults.api import Api
+from tests.faults.checker.evidence import Queued, Witness
+from tests.support.fake_mdm import FakeMdm
+from tests.support.orders import profile
+
+CAMPUSES = ("North", "South", "East", "West")
+USERS = {"lead": None, "tech": CAMPUSES[:2]}  # and their campuses; None is all
+PERMISSIONS = ("device.manage", "device.command", "device.lock", "device.erase")
+_CONNECTOR = "mdm"
+
+
+class District:
+    def __init__(self, app: bulkjobs.App, slug: str, mdm: FakeMdm, slice_size: int) -> None:
+        self.slug, self.mdm, self.witness = slug, mdm, Witness()
+        self.devices = list(mdm.devices.values())
+        self.homes = {each.serial: CAMPUSES[n % 4] for n, each in enumerate(self.devices)}
+        # Only these are deleted, since a deletion takes the evidence of its targets with it.
+        self.loaners = [device.serial for device in self.devices[::11]]
+
+        app.init(slug, "owner")
+        self.admin, self.owner = app.admin(slug), app.acting_as(slug, "owner")
+        self.admin.configure(limits={"creations_per_minute": 10_000, "sweep_targets": slice_size})
+        self.admin.add_campuses(*CAMPUSES)
+        self.admin.add_profile("wifi", profile("com.apple.wifi.managed"))
+        variables = dict(zip(("key_env", "webhook_secret_env"), mdm.environ, strict=False))
+        self.admin.add_connector(_CONNECTOR, kind=mdm.kind, url=mdm.url, **variables)
+        self.import_devices(list(self.homes), "Store")
+        self.tokens = {}
+        for user, campuses in USERS.items():
+            self.admin.add_user(
+                user, grant=PERMISSIONS, campuses=campuses or (), all_campuses=not campuses
+            )
+            self.renew_token(user)
+
+    def renew_token(self, user: str) -> None:
+        self.tokens[user] = self.admin.create_token(user).token
+
+    def import_devices(self, serials: list[str], location: str) -> None:
+        """It also brings back those that were moved or deleted."""
+        udids = {device.serial: device.udid for device in self.devices}
+        rows = [
+            bulkjobs.InventoryRow(
+                serial,
+                campus=self.homes[serial],
+                location=location,
+                udid=udids[serial],
+                platform=bulkjobs.Platform.MACOS,
+            )
+            for serial in serials
+        ]
+        self.owner.import_devices(rows, connector=_CONNECTOR)
+
+    def post_webhooks(self, api: Api, chance: random.Random) -> None:
+        """Each once, as NanoMDM does, noting the receipts that a server said it had committed."""
+        for body, headers in self.mdm.webhooks.take():
+            path = f"/webhooks/{self.slug}/{_CONNECTOR}"
+            answer = api.ask(chance.choice(api.ports), "POST", path, body, headers)
+            event = json.loads(body).get("acknowledge_event", {})
+            if answer.ok and event.get("status") == "Acknowledged":
+                self.witness.acknowledged.add(event["command_uuid"])
+
+    def testify(self) -> Witness:
+        self.witness.queued = {
+            command.id: Queued(command.udid, command.result and command.result["Status"])
+            for command in list(self.mdm.commands.values())
+        }
+        self.witness.enqueues = Counter({each.udid: each.queued.total() for each in self.devices})
+        return self.witness

@@ -1,0 +1,198 @@
+"""The faults. Each mends what it broke, and returns whether anything was there to meet it."""
+
+import random
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+
+import psycopg
+
+from tests.faults.api import is_listening
+from tests.faults.processes import Process
+from tests.faults.proxy import CuttingProxy, Fate
+from tests.faults.rig import LEASE, Rig
+from tests.faults.waiting import wait_for
+from tests.support.fake_mdm import FakeMdm
+from tests.support.fake_mdm import Fault as Mishap
+from tests.support.fake_nanomdm import FakeNanoMdm
+from tests.support.postgres import OWNER
+
+Fault = Callable[[Rig, random.Random], bool]
+
+_PATIENCE = 3.0  # seconds for which a fault waits to be met
+_TERMINATE = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE usename = %s AND (state <> 'idle' OR random() < %s)"""
+_BUSY = """
+    SELECT application_name FROM pg_stat_activity
+    WHERE application_name = ANY (%s) AND backend_xid IS NOT NULL"""
+_UNREACHED = "SELECT 1 FROM bulkjobs.commands WHERE verdict = 'unreached' AND claimed_at > %s"
+_LOCKS = (
+    "SELECT FROM bulkjobs.devices WHERE random() < 0.03 FOR NO KEY UPDATE SKIP LOCKED",
+    "LOCK TABLE bulkjobs.devices IN SHARE MODE",
+)
+
+
+def kill_worker(rig: Rig, chance: random.Random) -> bool:
+    worker = _caught_writing(rig, rig.workers, chance)
+    worker.kill_and_restart()
+    return True
+
+
+def kill_server(rig: Rig, chance: random.Random) -> bool:
+    server = _caught_writing(rig, rig.servers, chance)
+    server.kill_and_restart()
+    wait_for(lambda: is_listening(rig.api.ports[rig.servers.index(server)]), 60)
+    return True
+
+
+def freeze_worker(rig: Rig, chance: random.Random) -> bool:
+    worker = _caught_writing(rig, rig.workers, chance)
+    worker.signal(signal.SIGSTOP)
+    time.sleep(LEASE + chance.uniform(0.2, 1.5))
+    worker.signal(signal.SIGCONT)
+    return True
+
+
+def _caught_writing(rig: Rig, processes: list[Process], chance: random.Random) -> Process:
+    """One that is writing now, or was a moment ago and may be sending; failing that, any."""
+    by_name = {process.name: process for process in processes}
+    victim, delay = chance.choice(processes), chance.choice((0, 0, 0.01, 0.04))
+    with suppress(psycopg.OperationalError), rig.superuser() as connection:
+        give_up = time.monotonic() + 1
+        while time.monotonic() < give_up:
+            if busy := connection.execute(_BUSY, [list(by_name)]).fetchone():
+                time.sleep(delay)
+                return by_name[busy[0]]
+            time.sleep(0.005)
+    return victim
+
+
+def crash_database(rig: Rig, chance: random.Random) -> bool:
+    rig.crash_database()
+    time.sleep(chance.uniform(0, 1))
+    rig.postgres.start()
+    return True
+
+
+def terminate_backends(rig: Rig, chance: random.Random) -> bool:
+    with rig.superuser() as connection:
+        return bool(connection.execute(_TERMINATE, [OWNER, chance.random()]).fetchall())
+
+
+def cut_worker_commits(rig: Rig, chance: random.Random) -> bool:
+    return _cut_commits(rig.worker_proxy, chance)
+
+
+def cut_server_commits(rig: Rig, chance: random.Random) -> bool:
+    return _cut_commits(rig.server_proxy, chance)
+
+
+def _cut_commits(proxy: CuttingProxy, chance: random.Random) -> bool:
+    before = proxy.cuts
+    proxy.coming.extend(chance.choices(list(Fate), k=4))
+    wait_for(lambda: not proxy.coming, _PATIENCE)
+    proxy.coming.clear()
+    return proxy.cuts > before
+
+
+def time_out_locks(rig: Rig, chance: random.Random) -> bool:
+    with rig.superuser() as connection, connection.transaction():
+        connection.execute(chance.choice(_LOCKS))
+        return _until_more(lambda: rig.postgres.log().count("due to lock timeout"), 3)
+
+
+def exhaust_connections(rig: Rig, chance: random.Random) -> bool:
+    with rig.superuser() as connection:
+        connection.execute(f"ALTER ROLE {OWNER} CONNECTION LIMIT {chance.randrange(4)}")
+        connection.execute(_TERMINATE, [OWNER, 1])
+        was_met = _until_more(lambda: rig.postgres.log().count("too many connections"), 10)
+        connection.execute(f"ALTER ROLE {OWNER} CONNECTION LIMIT -1")
+    return was_met
+
+
+def stop_mdm(rig: Rig, chance: random.Random) -> bool:
+    since = datetime.now(UTC)
+
+    def is_met() -> bool:
+        with suppress(psycopg.OperationalError), rig.superuser() as connection:
+            return bool(connection.execute(_UNREACHED, [since]).fetchone())
+        return False
+
+    for mdm in _servers(rig):
+        mdm.go_down()
+    was_met = wait_for(is_met, _PATIENCE, every=0.4)
+    for mdm in _servers(rig):
+        mdm.come_up()
+    return was_met
+
+
+def slow_mdm(rig: Rig, chance: random.Random) -> bool:
+    # On both sides of the third of its lease that a worker gives to a request.
+    with _set(_servers(rig), latency=chance.uniform(0.2, LEASE / 2)):
+        return _until_enqueued(_servers(rig))
+
+
+def drop_mdm_replies(rig: Rig, chance: random.Random) -> bool:
+    mishaps = [Mishap.DROP_AFTER, *chance.sample(list(Mishap), 3)]
+    with _set(_servers(rig), fault_rates=dict.fromkeys(mishaps, 0.2)):
+        return _until_enqueued(_servers(rig))
+
+
+def lose_receipts(rig: Rig, chance: random.Random) -> bool:
+    return _garble_receipts(rig, lose=0.5)
+
+
+def repeat_receipts(rig: Rig, chance: random.Random) -> bool:
+    return _garble_receipts(rig, repeat=1.0)
+
+
+def reorder_receipts(rig: Rig, chance: random.Random) -> bool:
+    return _garble_receipts(rig, reorder=0.7)
+
+
+def _garble_receipts(rig: Rig, **shares: float) -> bool:
+    servers = [mdm for mdm in _servers(rig) if isinstance(mdm, FakeNanoMdm)]
+    with _set([mdm.webhooks for mdm in servers], **shares):
+        return _until_enqueued(servers)
+
+
+def _servers(rig: Rig) -> list[FakeMdm]:
+    return [district.mdm for district in rig.districts]
+
+
+def _until_enqueued(servers: list[FakeMdm]) -> bool:
+    return _until_more(lambda: sum(mdm.requests["enqueue"] for mdm in servers), 8)
+
+
+def _until_more(count: Callable[[], int], enough: int) -> bool:
+    before = count()
+    wait_for(lambda: count() >= before + enough, _PATIENCE)
+    return count() > before
+
+
+@contextmanager
+def _set(things: list, **values: object) -> Iterator[None]:
+    before = {name: getattr(things[0], name) for name in values}
+    for thing in things:
+        vars(thing).update(values)
+    yield
+    for thing in things:
+        vars(thing).update(before)
+
+
+# The lanes run side by side, so faults of different lanes overlap.
+LANES: dict[str, tuple[Fault, ...]] = {
+    "processes": (kill_worker, kill_server, freeze_worker),
+    "database": (
+        crash_database,
+        terminate_backends,
+        cut_worker_commits,
+        cut_server_commits,
+        time_out_locks,
+        exhaust_connections,
+    ),
+    "mdm": (stop_mdm, slow_mdm, drop_mdm_replies, lose_receipts, repeat_receipts, reorder_receipts),
+}

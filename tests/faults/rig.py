@@ -1,0 +1,119 @@
+"""One installation on loopback: PostgreSQL, three workers, two servers and four tenants."""
+
+import base64
+import os
+import secrets
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+import psycopg
+
+import bulkjobs
+from tests.faults.api import Api, is_ready
+from tests.faults.district import District
+from tests.faults.processes import Process, reserve
+from tests.faults.proxy import CuttingProxy
+from tests.faults.waiting import wait_for
+from tests.support.apple_devices import make_devices
+from tests.support.fake_fleet import FakeFleet
+from tests.support.fake_nanomdm import FakeNanoMdm, Storage
+from tests.support.postgres import OWNER, PostgresServer
+
+LEASE = 3  # seconds
+_SETTINGS = {
+    "fsync": "on",
+    "track_commit_timestamp": "on",
+    "max_connections": "150",
+    # Below the workers' lock timeout, which would otherwise end a deadlock before it is logged.
+    "deadlock_timeout": "100ms",
+    "log_line_prefix": "%m %a ",
+}
+
+
+class Rig:
+    def __init__(self, folder: Path, seed: int, devices: int) -> None:
+        self._folder, self._seed, self._devices = folder, seed, devices
+        self._earlier_logs: list[str] = []
+
+    def __enter__(self) -> Self:
+        with ExitStack() as self._stack:
+            self._start_database()
+            self._start_tenants()
+            self._start_processes()
+            self._stack = self._stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._stack:
+            (self._folder / "postgres.log").write_text(self.database_log())
+
+    @property
+    def processes(self) -> list[Process]:
+        return self.workers + self.servers
+
+    def superuser(self) -> psycopg.Connection:
+        return psycopg.connect(self.superuser_url, autocommit=True)
+
+    def connections(self, process: Process) -> int:
+        query = "SELECT count(*) FROM pg_stat_activity WHERE application_name = %s"
+        with self.superuser() as connection:
+            return connection.execute(query, [process.name]).fetchone()[0]
+
+    def crash_database(self) -> None:
+        self.postgres.stop(immediate=True)
+        self._earlier_logs.append(self.postgres.log())
+
+    def database_log(self) -> str:
+        return "".join([*self._earlier_logs, self.postgres.log()])
+
+    def _start_database(self) -> None:
+        enter = self._stack.enter_context
+        self.postgres = PostgresServer(tcp=True, settings=_SETTINGS)
+        enter(reserve(self.postgres.port))
+        name = enter(self.postgres).create_database(OWNER)
+        self.superuser_url = self.postgres.url(name)
+        self.product_url = self.postgres.url(name, OWNER)
+        self.worker_proxy = enter(CuttingProxy(self.postgres.port))
+        self.server_proxy = enter(CuttingProxy(self.postgres.port))
+
+    def _start_tenants(self) -> None:
+        enter, seed = self._stack.enter_context, self._seed
+        self._key = base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
+        url = self.server_proxy.through(self.product_url)
+        app = enter(bulkjobs.connect(url, secret_key=self._key))
+        fleets = [make_devices(self._devices) for _ in range(4)]
+        tenants = (
+            ("alder", FakeNanoMdm(fleets[0], seed=seed), 50),
+            # This storage queues a repeated id again, so nothing but the product prevents a repeat.
+            ("birch", FakeNanoMdm(fleets[1], seed=seed + 1, storage=Storage.FILE), 20),
+            ("cedar", FakeFleet(fleets[2], seed=seed + 2), 50),
+            ("dogwood", FakeFleet(fleets[3], seed=seed + 3), 10),
+        )
+        self.districts = [District(app, slug, enter(mdm), size) for slug, mdm, size in tenants]
+
+    def _start_processes(self) -> None:
+        self.api = Api([self._stack.enter_context(reserve()).getsockname()[1] for _ in range(2)])
+        worker = ["worker", "--lease", str(LEASE), "--interval", "1"]
+        # One worker goes past the proxy, and so meets a refused connection as well as a cut one.
+        urls = [f"{self.product_url}?sslmode=disable"]
+        urls += [self.worker_proxy.through(self.product_url)] * 2
+        self.workers = [self._spawn(f"worker-{n}", worker, url) for n, url in enumerate(urls, 1)]
+        url = self.server_proxy.through(self.product_url)
+        self.servers = [
+            self._spawn(f"server-{n}", ["serve", "--no-worker", "--port", str(port)], url)
+            for n, port in enumerate(self.api.ports, 1)
+        ]
+        if not wait_for(lambda: all(map(is_ready, self.api.ports)), 90):
+            raise RuntimeError(f"The servers did not start. See their logs in {self._folder}.")
+
+    def _spawn(self, name: str, arguments: list[str], url: str) -> Process:
+        environ = {key: value for key, value in os.environ.items() if "BULKJOBS_" not in key}
+        for district in self.districts:
+            environ |= district.mdm.environ
+        environ |= {
+            "BULKJOBS_DATABASE_URL": f"{url}&application_name={name}",
+            "BULKJOBS_SECRET_KEY": self._key,
+            "BULKJOBS_HOME": str(self._folder),
+        }
+        return self._stack.enter_context(Process(name, arguments, environ, self._folder))

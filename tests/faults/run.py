@@ -1,0 +1,130 @@
+"""One run: load and faults until the plan is met, then calm, then judgement."""
+
+import random
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import psycopg
+
+from tests.faults.clients import Client
+from tests.faults.district import USERS, District
+from tests.faults.faults import LANES
+from tests.faults.rig import Rig
+from tests.faults.usage import Usage
+from tests.faults.verdict import Report, judge
+from tests.support.fake_nanomdm import FakeNanoMdm
+
+_POSTERS = 3  # threads that post one NanoMDM's webhooks
+_SAMPLE_EVERY = 5.0
+
+
+def _setting(default: float, meaning: str) -> Any:
+    return field(default=default, metadata={"help": meaning})
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int = _setting(1, "fixes the order of the faults and the clients' dice")
+    faults: int = _setting(1_000, "at least this many, and unless 0, one of every kind")
+    targets: int = _setting(200_000, "at least this many in accepted jobs")
+    seconds: float = _setting(0, "at least this long under load")
+    devices: int = _setting(800, "in each of the four tenants")
+    pause: float = _setting(1, "a client's mean wait between jobs, in seconds")
+    gap: float = _setting(1, "a lane's mean wait between faults, in seconds")
+    limit: float = _setting(3_600, "seconds after which an unmet plan is a failure")
+
+
+def run(plan: Plan, folder: Path, progress: Callable[[str], None] = lambda line: None) -> Report:
+    """The processes' logs, and the database's, are left in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with Rig(folder, plan.seed, plan.devices) as rig:
+        storm = _Storm(rig, plan, progress)
+        seconds = storm.blow()
+        report = judge(rig, storm.clients, storm.faults, storm.usage)
+        report.figures["seconds under load"] = round(seconds)
+        return report
+
+
+class _Storm:
+    def __init__(self, rig: Rig, plan: Plan, progress: Callable[[str], None]) -> None:
+        self._rig, self._plan, self._progress = rig, plan, progress
+        self._stop, self._started = threading.Event(), time.monotonic()
+        self.faults: Counter[str] = Counter()
+        self.usage: dict[str, list[Usage]] = defaultdict(list)
+        self.clients = [
+            Client(rig.api, rig.districts, district, user, plan.seed)
+            for district in rig.districts
+            for user in USERS
+        ]
+
+    def blow(self) -> float:
+        plan = self._plan
+        tasks = [(client.run, self._stop, plan.pause) for client in self.clients]
+        tasks += [(self._watch_finals,)]
+        # A process that is killed now and then cannot show a leak.
+        tasks += [(self._inject, n) for n in LANES] if plan.faults else [(self._sample_usage,)]
+        for district in self._rig.districts:
+            if isinstance(district.mdm, FakeNanoMdm):
+                tasks += [(self._post_webhooks, district)] * _POSTERS
+        with ThreadPoolExecutor(len(tasks)) as pool:
+            running = [pool.submit(*task) for task in tasks]
+            try:
+                while not (self._is_over() or wait(running, 0.2, FIRST_EXCEPTION).done):
+                    pass
+            finally:
+                self._stop.set()
+        for task in running:
+            task.result()
+        return self._elapsed
+
+    @property
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def _targets(self) -> int:
+        return sum(client.targets for client in self.clients)
+
+    def _is_over(self) -> bool:
+        plan, faults = self._plan, self.faults.copy()
+        if self._elapsed > plan.limit:
+            raise TimeoutError(f"Out of time, with {self._targets:,} targets and {faults}.")
+        has_every_kind = len(faults) == sum(map(len, LANES.values()))
+        has_faults = not plan.faults or (has_every_kind and faults.total() >= plan.faults)
+        return has_faults and self._targets >= plan.targets and self._elapsed >= plan.seconds
+
+    def _inject(self, lane: str) -> None:
+        """The seed fixes each lane's order. What a fault meets is up to the scheduler."""
+        chance, deck = random.Random(f"{self._plan.seed}:{lane}"), []
+        while not self._stop.wait(chance.uniform(0, 2 * self._plan.gap)):
+            deck = deck or chance.sample(LANES[lane], len(LANES[lane]))
+            fault = deck.pop()
+            if fault(self._rig, random.Random(chance.random())):
+                self.faults[fault.__name__] += 1
+
+    def _post_webhooks(self, district: District) -> None:
+        chance = random.Random(f"{self._plan.seed}:{district.slug}:webhooks")
+        while not self._stop.wait(0.03):
+            district.post_webhooks(self._rig.api, chance)
+
+    def _watch_finals(self) -> None:
+        # Less often as the tables grow, so that watching stays a small part of the load.
+        while not self._stop.wait(min(2 + self._elapsed / 10, 60)):
+            for district in self._rig.districts:
+                with suppress(psycopg.OperationalError):
+                    district.witness.note_finals(self._rig.superuser_url, district.slug)
+            faults = self.faults.copy().total()
+            self._progress(f"{self._elapsed:.0f} s: {faults:,} faults, {self._targets:,} targets")
+
+    def _sample_usage(self) -> None:
+        while not self._stop.wait(_SAMPLE_EVERY):
+            for process in self._rig.processes:
+                usage = Usage.of(process.pid, self._rig.connections(process))
+                self.usage[process.name].append(usage)

@@ -1,0 +1,215 @@
+"""The checker must pass a true history, and flag each lie that is planted in it."""
+
+import copy
+import subprocess
+import sys
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import psycopg
+import pytest
+
+import bulkjobs
+from tests.faults.checker import check
+from tests.faults.checker.evidence import Queued, Submission, Tables
+from tests.faults.checker.isolation import strangers_are_hidden
+from tests.faults.district import District
+from tests.support.apple_devices import Behaviour, make_devices
+from tests.support.fake_nanomdm import FakeNanoMdm
+from tests.support.postgres import OWNER
+
+A, B, C, *_ = SERIALS = [device.serial for device in make_devices(4)]
+KEY = "A" * 43 + "="
+
+
+@contextmanager
+def district_on(server):
+    with (
+        server.database(OWNER) as name,
+        FakeNanoMdm(make_devices(4)) as mdm,
+        pytest.MonkeyPatch.context() as patch,
+        bulkjobs.connect(server.url(name, OWNER), secret_key=KEY) as app,
+    ):
+        for variable, value in mdm.environ.items():
+            patch.setenv(variable, value)
+        yield app, District(app, "alder", mdm, 50), name
+
+
+@pytest.fixture(scope="module")
+def true_history(timed_postgres):
+    with district_on(timed_postgres) as (app, district, database):
+        me, jobs = app.acting_as("alder", "lead"), {}
+
+        def submit(key, operation, serials, **options):
+            jobs[key] = me.submit(operation, serials, key=key, **options).id
+            submission = Submission(dict(operation.as_input()), serials, {jobs[key]})
+            district.witness.submissions[key] = submission
+
+        def work():
+            for _ in range(2):
+                app.run_until_idle()
+                for webhook in district.mdm.webhooks.take():
+                    app.receive_webhook("alder", "mdm", *webhook)
+
+        submit("first", bulkjobs.SetLocation("Room 1"), SERIALS)
+        submit("second", bulkjobs.SetLocation("Room 2"), [A, B])
+        submit("stopped", bulkjobs.SetLocation("Room 3"), [C])
+        me.cancel(jobs["stopped"])
+        district.devices[1].behaviour = Behaviour.ERROR
+        submit("lock", bulkjobs.Lock(), [A, B])
+        work()
+        me.retry(jobs["lock"])
+        submit("relock", bulkjobs.Lock(), [A], again=True)
+        submit("erase", bulkjobs.Erase(), [C], expect=1)
+        work()
+        district.owner.move_devices([A], "West")
+        district.admin.set_user("lead", revoke=["device.manage"])
+        district.admin.set_user("lead", grant=["device.manage"], campuses=["East"])
+        district.admin.configure(assets=False)
+        district.witness.note_finals(timed_postgres.url(database), "alder")
+        return Tables.read(timed_postgres.url(database), "alder"), district.testify(), jobs
+
+
+class History:
+    """A copy to tamper with. Jobs go by their keys."""
+
+    def __init__(self, tables, witness, jobs):
+        def thaw(row):
+            return SimpleNamespace(**row._asdict())
+
+        *keyed, trail = vars(tables).values()
+        keyed = [{key: thaw(row) for key, row in rows.items()} for rows in keyed]
+        self.tables = Tables(*keyed, list(map(thaw, trail)))
+        self.witness, self.ids = copy.deepcopy(witness), jobs
+
+    def job(self, key):
+        return self.tables.jobs[self.ids[key]]
+
+    def target(self, key, serial):
+        return self.tables.targets[self.ids[key], serial]
+
+    def command(self, key, serial):
+        place = self.ids[key], serial
+        return next(c for c in self.tables.commands.values() if (c.job_id, c.serial) == place)
+
+    def row(self, key=None, serial=None, action=None, nth=0):
+        place = self.ids.get(key), serial
+        rows = [row for row in self.tables.trail if (row.job_id, row.serial) == place]
+        return [row for row in rows if action in (None, row.action)][nth]
+
+    def commit_before(self, row, other):
+        self.tables.trail.remove(row)
+        self.tables.trail.insert(self.tables.trail.index(other), row)
+
+    def device_said(self, key, serial, status):
+        command = self.command(key, serial)
+        self.witness.queued[command.id] = Queued(command.udid, status)
+
+
+def change(thing, **values):
+    assert values.keys() <= vars(thing).keys()
+    vars(thing).update(values)
+
+
+# Words of the violation that each must cause.
+LIES = {
+    "has a result and no effect": lambda h: h.tables.trail.remove(h.row("first", C)),
+    "has an effect and no result": lambda h: change(h.target("first", C), status="failed"),
+    "differs from its effect": lambda h: change(h.row("first", C), after="Attic"),
+    "in two transactions": lambda h: change(h.target("first", C), transaction="1"),
+    "nobody asked for": lambda h: h.witness.submissions["first"].input.update(location="Attic"),
+    "location is ('Store'": lambda h: change(h.tables.devices[C], location="Store"),
+    "location is ('Room 1', False": lambda h: change(h.tables.devices[C], location_manual=False),
+    "True, None), not": lambda h: change(h.tables.devices[C], location_stamp_job=None),
+    f"wrote {C} twice": lambda h: h.tables.trail.append(copy.copy(h.row("first", C))),
+    "over the later": lambda h: h.commit_before(h.row("second", A), h.row("first", A)),
+    "was overwritten": lambda h: change(h.row("second", A), job_id=None, action="device.import"),
+    "lacked {'device.manage'}": lambda h: h.commit_before(
+        h.row(action="user.set"), h.row("second", A)
+    ),
+    "outside ['East']": lambda h: h.commit_before(
+        h.row(action="user.set", nth=1), h.row("lock", A)
+    ),
+    "module was off": lambda h: h.commit_before(
+        h.row(action="tenant.set", nth=-1), h.row("second", A)
+    ),
+    "job was cancelled": lambda h: change(h.row("second", A), job_id=h.ids["stopped"]),
+    "with no audit row": lambda h: change(h.tables.devices[B], campus="West"),
+    "did not follow its device": lambda h: change(h.target("first", A), campus="North"),
+    "4/1 attempts": lambda h: change(h.target("first", A), round_attempts=4),
+    "1/7 attempts": lambda h: change(h.target("first", A), attempts=7),
+    "1 attempts, 2 commands": lambda h: change(h.target("lock", B), attempts=1),
+    "was ('cancelled', 0), is": lambda h: change(h.target("stopped", C), status="failed"),
+    "between snapshots": lambda h: h.witness.note_final((h.ids["first"], A), "cancelled", 1),
+    "went succeeded to running": lambda h: h.tables.trail.append(h.row("lock", A)),
+    "is succeeded, unaudited": lambda h: h.tables.trail.remove(h.row("lock", A, nth=-1)),
+    "says 3 succeeded, has 4": lambda h: change(h.job("first"), succeeded=3),
+    "is running, against its counts": lambda h: change(h.job("first"), status="running"),
+    "was refused, but made": lambda h: change(h.witness.submissions["first"], refused=True),
+    "one job per key": lambda h: change(h.job("second"), key="first"),
+    "lost is gone": lambda h: h.witness.submissions.update(more=Submission({}, [A], {"lost"})),
+    f"differs in ['{B}']": lambda h: h.tables.targets.pop((h.ids["second"], B)),
+    "no longer cancelled": lambda h: h.witness.cancelled.add(h.ids["first"]),
+    "nobody here submitted": lambda h: h.witness.submissions.pop("first"),
+    "is still pending": lambda h: change(h.target("first", A), status="pending"),
+    "never ended": lambda h: change(h.command("lock", A), verdict=None),
+    "without a claim": lambda h: h.tables.commands.pop(h.command("lock", A).id),
+    "unreached, but was queued": lambda h: change(h.command("lock", A), verdict="unreached"),
+    "never had it": lambda h: h.witness.queued.pop(h.command("lock", B).id),
+    "id queued twice": lambda h: h.witness.enqueues.update([h.command("lock", A).udid]),
+    "queued again": lambda h: h.device_said("lock", B, None),
+    "on top of": lambda h: change(h.job("relock"), again=False),
+    "never confirmed its serial": lambda h: h.device_said("erase", C, "NotNow"),
+    "is succeeded, but its device": lambda h: h.device_said("lock", A, "Error"),
+    "is failed, but its device": lambda h: h.device_said("lock", B, "Acknowledged"),
+    "is cancelled, but its device": lambda h: change(h.target("lock", B), status="cancelled"),
+    "the receipt for": lambda h: h.witness.acknowledged.add(h.command("lock", B).id),
+}
+
+
+def test_a_true_history_passes(true_history):
+    history = History(*true_history)
+
+    assert check(history.tables, history.witness) == []
+
+
+@pytest.mark.parametrize("words", LIES)
+def test_a_planted_lie_is_flagged(true_history, words):
+    history = History(*true_history)
+
+    LIES[words](history)
+
+    assert words in "\n".join(map(": ".join, check(history.tables, history.witness)))
+
+
+def test_the_trail_is_read_in_the_order_of_commits_not_of_ids(timed_postgres):
+    insert = "INSERT INTO bulkjobs.audit (tenant_id, at, actor, action) VALUES ('x', now(), '', %s)"
+    with district_on(timed_postgres) as (_, _, database):
+        url = timed_postgres.url(database)
+        with psycopg.connect(url) as slow, psycopg.connect(url) as quick:
+            slow.execute(insert, ["began first"])
+            quick.execute(insert, ["committed first"])
+
+        trail = Tables.read(url, "x").trail
+
+    assert [row.action for row in trail] == ["committed first", "began first"]
+
+
+def test_a_table_without_its_policy_is_flagged(timed_postgres):
+    with district_on(timed_postgres) as (_, _, database):
+        url = timed_postgres.url(database, OWNER)
+        assert list(strangers_are_hidden(url, "birch")) == []
+        with psycopg.connect(url) as connection:
+            connection.execute("ALTER TABLE bulkjobs.users NO FORCE ROW LEVEL SECURITY")
+
+        details = [violation.detail for violation in strangers_are_hidden(url, "birch")]
+
+    assert details == ["'' sees others' users", "'birch' sees others' users"]
+
+
+def test_the_checker_loads_none_of_the_product(pytestconfig):
+    code = "import sys, tests.faults.checker.isolation; print('bulkjobs' in sys.modules)"
+
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=pytestconfig.rootpath)
+
+    assert output.strip() == b"False"
