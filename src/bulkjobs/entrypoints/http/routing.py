@@ -1,0 +1,98 @@
+"""How a request with a token reaches a `Session`.
+
+A route is a plain function whose first argument is the session, and which returns a view. The
+token's check, that function and the serialiser run in one hop to a thread.
+"""
+
+import inspect
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from starlette.datastructures import MutableHeaders
+
+from bulkjobs.application.views import JobView
+from bulkjobs.domain.refusals import Refusal, invalid
+from bulkjobs.domain.text import listing
+from bulkjobs.entrypoints.formats.serialiser import dumps
+from bulkjobs.entrypoints.http.problems import note
+from bulkjobs.entrypoints.http.request import ApiRequest
+from bulkjobs.entrypoints.http.service import Lane, Service, service_of
+
+PREFIX = "/api/v1"
+
+
+class ApiRouter(APIRouter):
+    def __init__(self, tag: str, lane: Callable[[Service], Lane] = lambda each: each.calls) -> None:
+        super().__init__(prefix=PREFIX, tags=[tag], route_class=_GuardedRoute)
+        self._lane = lane
+
+    def add_api_route(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        def answer(request: ApiRequest, arguments: dict[str, Any]) -> Response:
+            view = endpoint(request.authenticate(), **arguments)
+            if job_id := view.id if isinstance(view, JobView) else arguments.get("job_id"):
+                note(request.scope, job_id=job_id)
+            return _response(request, view, options.get("status_code") or 200)
+
+        async def in_thread(request: ApiRequest, **arguments: Any) -> Response:
+            lane = self._lane(service_of(request))
+            return await lane.run(partial(answer, request, arguments), request.claimed_tenant)
+
+        super().add_api_route(path, _declared_as(endpoint, in_thread), **options)
+
+
+def _declared_as(endpoint: Callable[..., Any], wrapper: Any) -> Any:
+    """FastAPI is to read the endpoint's own signature, with the request in place of the session."""
+    signature = inspect.signature(endpoint)
+    me, *others = signature.parameters.values()
+    request = me.replace(name="request", annotation=Request)
+    wrapper.__signature__ = signature.replace(parameters=[request, *others])
+    wrapper.__name__, wrapper.__doc__ = endpoint.__name__, endpoint.__doc__
+    return wrapper
+
+
+class _GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(plain: Request) -> Response:
+            request = ApiRequest(plain.scope, plain.receive)
+            if request.token:
+                service_of(request).rate_limit.spend(request.token)
+            if request.may_be_large:
+                await request.check_token()  # before the body is read
+            try:
+                await self._refuse_unknown(request)
+                return await handle(request)
+            except (RequestValidationError, Refusal):
+                await request.check_token()  # a stranger hears only about that
+                raise
+
+        return guarded
+
+    async def _refuse_unknown(self, request: ApiRequest) -> None:
+        """A `dry_run` in the wrong place, say, must not be passed over in silence."""
+        known = [each.alias for each in self.dependant.query_params]
+        if unknown := sorted(request.query_params.keys() - known):
+            takes = ", ".join(known) or "none"
+            raise invalid(f"There is no parameter {listing(unknown)}. This route takes {takes}.")
+        takes_file = "requestBody" in (self.openapi_extra or {})
+        if request.method != "POST" or takes_file:
+            return
+        # The body is JSON whatever it is called: curl's default is a form.
+        MutableHeaders(raw=request.scope["headers"])["content-type"] = "application/json"
+        if await request.body() and await request.json() and not self.body_field:
+            raise invalid("This route takes no fields. Send it without a body.")
+
+
+def _response(request: Request, view: object, status: int) -> Response:
+    if isinstance(view, Response):
+        return view
+    response = Response(dumps(view), status, media_type="application/json")
+    if status == 202 and isinstance(view, JobView):
+        mounted_at = request.scope.get("root_path", "")
+        response.headers["Location"] = f"{mounted_at}{PREFIX}/jobs/{view.id}"
+    return response

@@ -1,0 +1,54 @@
+"""What the routes share: the installation, and the threads on which its blocking calls run."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, TypeVar
+from weakref import WeakValueDictionary
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import Depends, Request
+
+from bulkjobs.application.app import App
+from bulkjobs.entrypoints.http.limits import RateLimit
+from bulkjobs.entrypoints.metrics import Metrics
+
+Result = TypeVar("Result")
+
+
+class Lane:
+    """Threads for one kind of request. Others wait their turn, and no tenant can take them all."""
+
+    def __init__(self, threads: int, per_tenant: int) -> None:
+        self._threads, self._per_tenant = CapacityLimiter(threads), per_tenant
+        self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+    async def run(self, call: Callable[[], Result], tenant: str = "") -> Result:
+        async with self._shares.setdefault(tenant, asyncio.Semaphore(self._per_tenant)):
+            return await to_thread.run_sync(call, limiter=self._threads)
+
+
+@dataclass(frozen=True)
+class Service:
+    app: App
+    metrics: Metrics
+    rate_limit: RateLimit
+    # Together these leave some of the 16 pooled connections to the worker and the webhooks.
+    calls: Lane = field(default_factory=lambda: Lane(9, per_tenant=6))
+    files: Lane = field(default_factory=lambda: Lane(3, per_tenant=2))
+    probes: Lane = field(default_factory=lambda: Lane(1, per_tenant=1))
+    # Webhooks that wait together share one connection and one commit.
+    webhooks: Lane = field(default_factory=lambda: Lane(96, per_tenant=32))
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _app_of(request: Request) -> App:
+    # Async only because FastAPI would give a plain function a thread.
+    return service_of(request).app
+
+
+Installation = Annotated[App, Depends(_app_of)]
