@@ -63,7 +63,8 @@ class JobEdit:
         self.job = settle(job, now, due)
         if self.job != self._stored:
             self.uow.jobs.save(self.job)
-            if self.job.course.wake_at not in (None, self._stored.course.wake_at):
+            wake_at, known = self.job.course.wake_at, self._stored.course.wake_at
+            if wake_at and (known is None or wake_at < known):
                 self.uow.wake_workers()
         self._stored = self.job
         return self.job

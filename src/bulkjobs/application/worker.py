@@ -82,6 +82,10 @@ class Worker:
 
     def stop(self) -> None:
         """Finish the slices under way, then return from `run`. Safe in a signal handler."""
+        # From another thread, since a signal can interrupt this one while it holds an event's lock.
+        threading.Thread(target=self._halt).start()
+
+    def _halt(self) -> None:
         self._stopping.set()
         self._woken.set()
 
@@ -131,7 +135,7 @@ class Worker:
         stack.callback(self._raise_any_error)
         stack.enter_context(self._local)
         stack.enter_context(self._remote)
-        stack.callback(self.stop)
+        stack.callback(self._halt)
         return stack
 
     def _raise_any_error(self) -> None:

@@ -88,7 +88,7 @@ class UnitOfWork(Protocol):
         """From here on, hide other campuses' devices and targets even from a careless query."""
 
     def wake_workers(self) -> None:
-        """Tell the listeners, at the commit, that work has come due or been rescheduled."""
+        """Tell the listeners, at the commit, that work is due sooner than they knew."""
 
     def database_identity(self) -> str:
         """Changes when the data is restored, or a standby takes over."""
