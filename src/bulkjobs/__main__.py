@@ -1,0 +1,5 @@
+import sys
+
+from bulkjobs.entrypoints.cli import main
+
+sys.exit(main())

@@ -1,0 +1,50 @@
+"""The command line. `root` lists the commands, and loads only the one that is run."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from itertools import takewhile
+
+import typer
+
+from bulkjobs.domain.refusals import Refusal, invalid
+from bulkjobs.entrypoints.cli.exits import Status
+from bulkjobs.entrypoints.cli.root import root
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _run(arguments)
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            print(f"Error: {error}", file=sys.stderr)
+        # Python would otherwise fail again, and say so, when it flushes on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return Status.REFUSED
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        status = root().main(arguments, "bulkjobs", standalone_mode=False) or Status.DONE
+    except Refusal as refusal:
+        return _fail(arguments, refusal, Status.REFUSED)
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "bulkjobs")
+        message = f"{error.format_message().rstrip('.')}. See `{command} --help`."
+        return _fail(arguments, invalid(message.replace("?.", "?")), Status.MISUSED)
+    except typer.Abort:
+        return _fail(arguments, invalid("Stopped. Nothing was changed."), Status.REFUSED)
+    return int(status)
+
+
+def _fail(arguments: list[str], refusal: Refusal, status: Status) -> int:
+    from bulkjobs.entrypoints.cli.show.refusals import report
+
+    # Read from the arguments, since a usage error comes before any option is parsed.
+    report(refusal, as_json="--json" in takewhile("--".__ne__, arguments))
+    return status

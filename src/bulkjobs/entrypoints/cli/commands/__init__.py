@@ -1,0 +1,1 @@
+"""One module for each subject. Each offers `commands`, which `root` loads on demand."""

@@ -1,0 +1,114 @@
+"""Setting the database up, and checking on it."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from bulkjobs.container import EMBEDDED, Container
+from bulkjobs.domain.refusals import Code, Refusal
+from bulkjobs.domain.text import counted
+from bulkjobs.entrypoints.cli.exits import Status
+from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.output import without_passwords
+from bulkjobs.entrypoints.cli.screen import GREEN, RED, Styled
+from bulkjobs.entrypoints.cli.shared import Database, Installation, Out
+
+commands = Commands()
+db = commands.group("db")
+
+
+@commands.add("init")
+def init(
+    slug: Annotated[str, Argument(metavar="SLUG", help="A short name for the organisation.")],
+    user: Annotated[str, Option(metavar="NAME", help="The first user.")],
+    app: Installation,
+    out: Out,
+) -> None:
+    """Create the schema, a tenant, and a first user with every permission and campus.
+
+    $ bulkjobs init lincoln --user sam
+    """
+    tenant = app.init(slug, user)
+    out.done(
+        tenant, f"The tenant {slug} is ready, and {tenant.first_user} may do everything in it."
+    )
+    if not out.as_json:
+        named = f" --tenant {slug}" if len(app.tenants()) > 1 else ""
+        out.suggest({"Import an MDM or asset export, as it is": f"devices import FILE{named}"})
+
+
+@commands.add("doctor")
+def doctor(app: Installation, out: Out) -> None:
+    """Check the schema, row-level security, workers, connectors and the secret key.
+
+    The exit status is 1 if anything needs mending.
+
+    $ bulkjobs doctor
+    """
+    checks = app.doctor()
+    out.items(
+        checks,
+        {
+            "State": lambda check: Styled("ok", GREEN) if check.ok else Styled("FAIL", RED),
+            "Check": lambda check: check.name,
+            "Finding": lambda check: check.detail,
+        },
+    )
+    if not all(check.ok for check in checks):
+        raise typer.Exit(Status.REFUSED)
+
+
+@db.add("upgrade")
+def upgrade(app: Installation, out: Out) -> None:
+    """Create the schema, or bring it up to date.
+
+    $ bulkjobs db upgrade
+    """
+    app.upgrade()
+    out.done({"up_to_date": True}, "The schema is up to date.")
+
+
+@db.add("url")
+def url(out: Out, database: Database = None) -> None:
+    """Print the database's URL, without its password.
+
+    The embedded database is started if need be.
+
+    $ bulkjobs db url
+    """
+    found = without_passwords(Container(database).database_url())
+    out.show({"url": found}, lambda *_: out.screen.line(found))
+
+
+@db.add("stop")
+def stop(out: Out, database: Database = None) -> None:
+    """Stop the embedded database.
+
+    Its data stays, and the next command starts it again.
+
+    $ bulkjobs db stop
+    """
+    container = Container(database)
+    if container.kind != EMBEDDED:
+        raise Refusal(
+            Code.CONFLICT,
+            f"bulkjobs did not start this database. For its own, add --database {EMBEDDED}",
+        )
+    was_running = container.cluster().stop()
+    said = "has stopped" if was_running else "was not running"
+    out.done({"stopped": was_running}, f"The embedded database {said}.")
+
+
+@db.add("restored")
+def restored(app: Installation, out: Out) -> None:
+    """Say that the database came from a backup.
+
+    Run it before any worker starts. Unfinished commands that are unsafe to repeat become
+    uncertain, since they may have gone out after the backup was taken.
+
+    $ bulkjobs db restored
+    """
+    doubted = app.restored()
+    advice = " Check each device, then use `devices resolve`." if doubted else ""
+    out.done({"uncertain": doubted}, f"{counted(doubted, 'target')} became uncertain.{advice}")

@@ -1,0 +1,89 @@
+"""The demo's options. Its stories are in `cli.demo`."""
+
+import os
+from typing import Annotated
+
+from typer import Option
+
+from bulkjobs.api import App, JobView, SimulatedFleet, connect
+from bulkjobs.domain.tenants import DEMO
+from bulkjobs.entrypoints.cli.demo import moving, restarting
+from bulkjobs.entrypoints.cli.demo.stage import TECHNICIAN, Stage
+from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.links import (
+    DEFAULT_HOST,
+    DEFAULT_PORT,
+    Host,
+    Port,
+    PublicUrl,
+    sign_in_link,
+)
+from bulkjobs.entrypoints.cli.output import Output
+from bulkjobs.entrypoints.cli.screen import BOLD, CYAN, DIM, Styled
+from bulkjobs.entrypoints.cli.shared import Database, Out
+
+commands = Commands()
+
+
+@commands.add("demo")
+def demo(
+    out: Out,
+    remote: Annotated[
+        bool, Option("--remote", help="Send a command to 600 simulated devices instead.")
+    ] = False,
+    serve: Annotated[bool, Option("--serve", help="Then open the console on it.")] = False,
+    host: Host = DEFAULT_HOST,
+    port: Port = DEFAULT_PORT,
+    public_url: PublicUrl = None,
+    database: Database = None,
+) -> None:
+    """Watch a bulk job run, fail in places and be retried.
+
+    It lives in a tenant of its own, "demo", which each run builds afresh.
+
+    $ bulkjobs demo
+    $ bulkjobs demo --remote
+    $ bulkjobs demo --serve
+    """
+    fleet = SimulatedFleet()
+    with connect(database, fleet=fleet) as app:
+        stage = Stage(app, out)
+        job = restarting.play(stage, fleet) if remote else moving.play(stage)
+        out.show(job, lambda *_: None)
+        if serve:
+            _serve(app, out, host, port, public_url)
+        else:
+            _say_what_next(app, out, job, restarting.steps(job) if remote else moving.steps(job))
+
+
+def _say_what_next(app: App, out: Output, job: JobView, steps: dict[str, str]) -> None:
+    inside = Output(out.as_json, out.selectors)
+    if len(app.tenants()) > 1 or os.environ.get("BULKJOBS_TENANT"):
+        inside.selectors += ["--tenant", DEMO]
+    if os.environ.get("BULKJOBS_USER"):
+        inside.selectors += ["--as", TECHNICIAN]
+    inside.suggest(steps, "Try these next")
+    other = ("Move 500 laptops", "demo") if job.remote else ("Restart 600 devices", "demo --remote")
+    out.suggest(
+        {
+            other[0]: other[1],
+            "Look around the web console": "demo --serve",
+            "Start on your own devices": "init my-school --user me",
+        },
+        "Or",
+    )
+
+
+def _serve(app: App, out: Output, host: str, port: int, public_url: str | None) -> None:
+    from bulkjobs.entrypoints.http.server import serve
+    from bulkjobs.entrypoints.logs import configure_logging
+
+    def announce(url: str) -> None:
+        link = sign_in_link(app.admin(DEMO), TECHNICIAN, public_url or url)
+        out.screen.line()
+        out.screen.say("The console is running. This link signs you in, once:", BOLD)
+        out.screen.line(Styled(link.url, CYAN))
+        out.screen.say("Ctrl-C stops it.", DIM)
+
+    configure_logging("warning")
+    serve(app, host=host, port=port, public_url=public_url, worker_settings={}, on_ready=announce)

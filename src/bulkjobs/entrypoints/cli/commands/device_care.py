@@ -1,0 +1,121 @@
+"""The `devices` commands that act on a few devices at once, with no job."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bulkjobs.domain.text import counted
+from bulkjobs.entrypoints.cli.exits import Misuse
+from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.shared import Me, Out
+from bulkjobs.entrypoints.cli.show.devices import show_evidence
+from bulkjobs.entrypoints.cli.show.jobs import short
+from bulkjobs.entrypoints.cli.show.words import command_name, state
+from bulkjobs.entrypoints.cli.values import REMOTE_COMMANDS, known_command
+
+care = Commands()
+
+Serial = Annotated[str, Argument(metavar="SERIAL", help="The device.")]
+Serials = Annotated[list[str], Argument(metavar="SERIAL...", help="The devices.")]
+
+
+@care.add("move")
+def move(
+    serials: Serials,
+    campus: Annotated[str, Option(metavar="NAME", help="Where they go.")],
+    me: Me,
+    out: Out,
+) -> None:
+    """Move devices to another campus.
+
+    $ bulkjobs devices move C02X1 C02X2 --campus South
+    """
+    moved = me.move_devices(serials, campus).items
+    out.done({"items": moved}, f"Moved {counted(len(moved), 'device')} to {moved[0].campus}.")
+
+
+@care.add("delete")
+def delete(
+    serials: Serials,
+    me: Me,
+    out: Out,
+    force: Annotated[
+        bool, Option("--force", help="Even with a command queued or uncertain.")
+    ] = False,
+) -> None:
+    """Delete devices. Their history and PINs stay.
+
+    $ bulkjobs devices delete C02X1
+    """
+    deleted = me.delete_devices(serials, force=force).items
+    out.done({"items": deleted}, f"Deleted {counted(len(deleted), 'device')}.")
+
+
+@care.add("retire")
+def retire(serials: Serials, me: Me, out: Out) -> None:
+    """Retire devices, and print the evidence of their final state.
+
+    $ bulkjobs devices retire C02X1
+    """
+    evidence = me.retire_devices(serials)
+    out.show({"items": evidence.items}, lambda *_: show_evidence(out, evidence))
+
+
+@care.add("reinstate")
+def reinstate(serials: Serials, me: Me, out: Out) -> None:
+    """Take a retirement back.
+
+    $ bulkjobs devices reinstate C02X1
+    """
+    back = me.reinstate_devices(serials).items
+    out.done({"items": back}, f"Reinstated {counted(len(back), 'device')}.")
+
+
+@care.add("pin")
+def pin(serial: Serial, me: Me, out: Out) -> None:
+    """Reveal every PIN that was sent to a device. This is audited.
+
+    $ bulkjobs devices pin C02X1
+    """
+    out.items(
+        me.pins(serial),
+        {
+            "PIN": lambda each: each.pin,
+            "Command": lambda each: command_name(each.operation),
+            "Job": lambda each: short(each.job_id),
+            "Made": lambda each: each.created_at,
+        },
+        "No PIN was sent to it.",
+    )
+
+
+@care.add("resolve")
+def resolve(
+    serials: Serials,
+    note: Annotated[str, Option(metavar="TEXT", help="How you know, for the audit trail.")],
+    me: Me,
+    out: Out,
+    ran: Annotated[bool, Option("--ran", help="It ran: the target succeeds.")] = False,
+    did_not_run: Annotated[
+        bool, Option("--did-not-run", help="It did not: the target fails, and can be retried.")
+    ] = False,
+    command: Annotated[
+        str | None,
+        Option(metavar="NAME", parser=known_command, help="Which one, if several are in doubt."),
+    ] = None,
+) -> None:
+    """Settle an uncertain command by what you found out.
+
+    $ bulkjobs devices resolve C02X1 --did-not-run --note "It still boots to the desktop"
+    """
+    if ran == did_not_run:
+        raise Misuse("Say either --ran or --did-not-run.")
+    operation = REMOTE_COMMANDS[command].name if command else None
+    out.items(
+        me.resolve(serials, ran=ran, note=note, operation=operation),
+        {
+            "Serial": lambda each: each.serial,
+            "Command": lambda each: command_name(each.operation),
+            "Status": lambda each: state(each.status),
+        },
+    )

@@ -1,0 +1,114 @@
+"""Tenants and campuses."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bulkjobs.domain.refusals import invalid
+from bulkjobs.domain.tenants import Campus, Limits, Tenant
+from bulkjobs.domain.text import quoted
+from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.output import Columns, Output
+from bulkjobs.entrypoints.cli.screen import BOLD, Styled, text_of
+from bulkjobs.entrypoints.cli.shared import Installation, Operator, Out
+from bulkjobs.entrypoints.cli.values import pairs
+
+commands = Commands()
+tenants = commands.group("tenants")
+campuses = commands.group("campuses")
+
+Slug = Annotated[str, Argument(metavar="SLUG", help="The tenant.")]
+
+_TENANTS: Columns[Tenant] = {
+    "Tenant": lambda tenant: tenant.slug,
+    "First user": lambda tenant: tenant.first_user,
+    "Assets": lambda tenant: tenant.assets,
+    "Changed limits": lambda tenant: {
+        name: value
+        for name, value in asdict(tenant.limits).items()
+        if value != getattr(Limits(), name)
+    },
+}
+_CAMPUSES: Columns[Campus] = {"Campus": lambda campus: campus.name}
+
+
+@tenants.add("list")
+def list_tenants(app: Installation, out: Out) -> None:
+    """List the tenants.
+
+    $ bulkjobs tenants list
+    """
+    out.items(app.tenants(), _TENANTS, "There is no tenant yet. Run `bulkjobs init`.")
+
+
+@tenants.add("set")
+def set_tenant(
+    slug: Slug,
+    app: Installation,
+    out: Out,
+    assets: Annotated[bool | None, Option(help="Turn the Assets module on or off.")] = None,
+    limit: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=VALUE", help="Repeatable. With no value, it goes back to its default."
+        ),
+    ] = None,
+) -> None:
+    """Change a tenant's settings, and show them all.
+
+    $ bulkjobs tenants set lincoln --limit max_targets=2000 --limit erase_approval_above=10
+    $ bulkjobs tenants set lincoln --limit retention_days=
+    """
+    limits = {name: _limit(text) for name, text in pairs(limit, "--limit NAME=VALUE").items()}
+    out.show(app.admin(slug).configure(assets=assets, limits=limits), _show_tenant)
+
+
+def _limit(text: str) -> int | None:
+    try:
+        return None if text.lower() in ("", "default", "none") else int(text)
+    except ValueError:
+        raise invalid(f"The limit {quoted(text)} is not a whole number. Give one.") from None
+
+
+def _show_tenant(out: Output, tenant: Tenant) -> None:
+    limits = {name: text_of(value) or "not set" for name, value in asdict(tenant.limits).items()}
+    out.screen.line(Styled(tenant.slug, BOLD))
+    out.screen.facts({"Assets module": "on" if tenant.assets else "off", **limits})
+
+
+@tenants.add("delete")
+def delete_tenant(
+    slug: Slug,
+    confirm: Annotated[str, Option(metavar="SLUG", help="The same name again.")],
+    app: Installation,
+    out: Out,
+) -> None:
+    """Delete a tenant for good, with its devices, jobs and audit trail.
+
+    $ bulkjobs tenants delete demo --confirm demo
+    """
+    app.admin(slug).delete(confirm=confirm)
+    out.done({"deleted": slug}, f"The tenant {slug} is deleted.")
+
+
+@campuses.add("add")
+def add_campuses(
+    names: Annotated[list[str], Argument(metavar="NAME...", help="The campuses.")],
+    admin: Operator,
+    out: Out,
+) -> None:
+    """Add campuses. One that exists stays as it is.
+
+    $ bulkjobs campuses add North "South Annex"
+    """
+    out.items(admin.add_campuses(*names), _CAMPUSES)
+
+
+@campuses.add("list")
+def list_campuses(admin: Operator, out: Out) -> None:
+    """List the campuses.
+
+    $ bulkjobs campuses list
+    """
+    out.items(admin.campuses(), _CAMPUSES, "There is no campus yet. An import adds those it names.")

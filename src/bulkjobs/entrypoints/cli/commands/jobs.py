@@ -1,0 +1,174 @@
+"""Following and steering one's own jobs."""
+
+from functools import partial
+from itertools import islice
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from bulkjobs.application.paging import every
+from bulkjobs.domain import targets
+from bulkjobs.domain.jobs import Hold
+from bulkjobs.domain.text import counted
+from bulkjobs.entrypoints.cli.exits import Status
+from bulkjobs.entrypoints.cli.files import Destination
+from bulkjobs.entrypoints.cli.following import follow, has_unsuccessful, run_and_show
+from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.screen import YELLOW
+from bulkjobs.entrypoints.cli.shared import Detach, DryRun, JobId, Limit, Me, Out
+from bulkjobs.entrypoints.cli.show.jobs import JOBS, TARGETS, show_diagnosis, show_job, show_summary
+from bulkjobs.entrypoints.cli.show.previews import show_preview, show_retry, show_retry_preview
+from bulkjobs.entrypoints.formats.reports import export_job
+
+commands = Commands()
+jobs = commands.group("jobs")
+
+OfStatus = Annotated[
+    str | None, Option(metavar="S", help=f"Only those that are {', '.join(targets.Status)}.")
+]
+
+
+@jobs.add("list")
+def list_jobs(me: Me, out: Out, limit: Limit = None) -> None:
+    """List your jobs, newest first.
+
+    $ bulkjobs jobs list --limit 10
+    """
+    out.items(islice(every(me.jobs), limit), JOBS, "You have no jobs.")
+
+
+@jobs.add("show")
+def show(job_id: JobId, me: Me, out: Out) -> None:
+    """Show where a job stands, and why it waits.
+
+    $ bulkjobs jobs show 3f2a
+    """
+    show_job(me, out, me.job(job_id))
+
+
+@jobs.add("wait")
+def wait(
+    job_id: JobId,
+    me: Me,
+    out: Out,
+    timeout: Annotated[
+        float | None, Option(metavar="SECONDS", min=0, help="Then give up, with exit status 1.")
+    ] = None,
+) -> None:
+    """Work on a job until it has finished or paused.
+
+    The exit status is 0 only if every device succeeded.
+
+    $ bulkjobs jobs wait 3f2a --timeout 600
+    """
+    job = me.job(job_id)
+    if job.hold_reason:
+        out.aside.say(job.hold_reason, YELLOW)
+    job = follow(me, out, job, partial(me.wait, job.id, timeout=timeout), handing_over=False)
+    show_job(me, out, job)
+    if has_unsuccessful(job) and (job.finished_at or job.hold is Hold.PAUSED):
+        raise typer.Exit(Status.NOT_ALL_SUCCEEDED)
+    if not job.finished_at:
+        out.aside.say("The job has not finished.", YELLOW)
+        raise typer.Exit(Status.REFUSED)
+
+
+@jobs.add("targets")
+def list_targets(job_id: JobId, me: Me, out: Out, status: OfStatus = None) -> None:
+    """List each device's result.
+
+    $ bulkjobs jobs targets 3f2a --status failed
+    """
+    out.items(every(partial(me.targets, job_id, status=status)), TARGETS, "There are none.")
+
+
+@jobs.add("export")
+def export(job_id: JobId, to: Destination, me: Me, out: Out, status: OfStatus = None) -> None:
+    """Write each device's result as CSV or XLSX.
+
+    $ bulkjobs jobs export 3f2a --output results.xlsx
+    """
+    to.write(export_job(me, job_id, status), out)
+
+
+@jobs.add("retry")
+def retry(
+    job_id: JobId,
+    me: Me,
+    out: Out,
+    serial: Annotated[
+        list[str] | None, Option(metavar="S", help="Only this device. Repeatable.")
+    ] = None,
+    dry_run: DryRun = False,
+    detach: Detach = False,
+) -> None:
+    """Try the failed devices again, never one that succeeded.
+
+    $ bulkjobs jobs retry 3f2a --dry-run
+    $ bulkjobs jobs retry 3f2a --serial C02X1
+    """
+    retried = me.retry(job_id, serial or None, dry_run=dry_run)
+    if dry_run:
+        out.show(retried, show_retry_preview)
+        return
+    if not out.as_json:
+        show_retry(out, retried)
+        out.screen.line()
+    run_and_show(me, out, retried, detach=detach)
+
+
+@jobs.add("cancel")
+def cancel(job_id: JobId, me: Me, out: Out) -> None:
+    """Stop the devices that have not started. Nothing is undone.
+
+    $ bulkjobs jobs cancel 3f2a
+    """
+    job = me.cancel(job_id)
+    if not out.as_json:
+        out.screen.say(f"Stopped {counted(job.stopped, 'device')}.")
+        if job.not_recalled:
+            queued = counted(job.not_recalled, "command")
+            out.screen.say(f"{queued} cannot be recalled. Receipts are still recorded.", YELLOW)
+    out.show(job, show_summary)
+
+
+@jobs.add("undo")
+def undo(job_id: JobId, me: Me, out: Out, dry_run: DryRun = False, detach: Detach = False) -> None:
+    """Restore what a finished job changed, unless it has changed since.
+
+    $ bulkjobs jobs undo 3f2a --dry-run
+    """
+    if dry_run:
+        out.show(me.preview_undo(job_id), show_preview)
+    else:
+        run_and_show(me, out, me.undo(job_id), detach=detach)
+
+
+@jobs.add("pause")
+def pause(job_id: JobId, me: Me, out: Out) -> None:
+    """Hold the devices that have not started.
+
+    $ bulkjobs jobs pause 3f2a
+    """
+    show_job(me, out, me.pause(job_id))
+
+
+@jobs.add("resume")
+def resume(job_id: JobId, me: Me, out: Out) -> None:
+    """End a pause, or start the next wave now.
+
+    A worker then runs the job, and so does `jobs wait`.
+
+    $ bulkjobs jobs resume 3f2a
+    """
+    show_job(me, out, me.resume(job_id))
+
+
+@jobs.add("diagnose")
+def diagnose(job_id: JobId, me: Me, out: Out) -> None:
+    """Say why a job has stalled, most basic cause first.
+
+    $ bulkjobs jobs diagnose 3f2a
+    """
+    out.show(me.diagnose(job_id), show_diagnosis)

@@ -1,0 +1,160 @@
+"""Users, their sign-in links and their API tokens."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bulkjobs.application.signing_in import TokenView
+from bulkjobs.domain.access import Permission
+from bulkjobs.domain.tenants import User
+from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.links import DEFAULT_URL, PublicUrl, sign_in_link
+from bulkjobs.entrypoints.cli.output import Columns, Output
+from bulkjobs.entrypoints.cli.screen import BOLD, DIM, Styled, text_of
+from bulkjobs.entrypoints.cli.shared import Operator, Out
+from bulkjobs.entrypoints.cli.values import time_option
+
+commands = Commands()
+users = commands.group("users")
+tokens = commands.group("tokens")
+
+Name = Annotated[str, Argument(metavar="NAME", help="The user.")]
+Email = Annotated[str | None, Option(metavar="ADDRESS", help="For single sign-on.")]
+Grant = Annotated[
+    list[str] | None, Option(metavar="PERMISSION", help=f"Repeatable: {', '.join(Permission)}.")
+]
+Campuses = Annotated[list[str] | None, Option(metavar="NAME", help="A campus. Repeatable.")]
+AllCampuses = Annotated[bool, Option("--all-campuses", help="Those added later too.")]
+
+_USERS: Columns[User] = {
+    "User": lambda user: user.name,
+    "Email": lambda user: user.email,
+    "Active": lambda user: user.active,
+    "Campuses": lambda user: "all" if user.campuses is None else sorted(user.campuses) or "none",
+    "Permissions": lambda user: sorted(user.permissions) or "none",
+}
+_TOKENS: Columns[TokenView] = {
+    "Id": lambda token: token.id,
+    "User": lambda token: token.user,
+    "Created": lambda token: token.created_at,
+    "Expires": lambda token: token.expires_at or "never",
+}
+
+
+@users.add("add")
+def add_user(
+    name: Name,
+    admin: Operator,
+    out: Out,
+    email: Email = None,
+    grant: Grant = None,
+    campus: Campuses = None,
+    all_campuses: AllCampuses = False,
+) -> None:
+    """Add a user, who has only the permissions and campuses given here.
+
+    $ bulkjobs users add tech1 --grant device.manage --campus North
+    """
+    user = admin.add_user(
+        name, email=email, grant=grant or (), campuses=campus or (), all_campuses=all_campuses
+    )
+    out.show(user, _show_user)
+
+
+@users.add("set")
+def set_user(
+    name: Name,
+    admin: Operator,
+    out: Out,
+    active: Annotated[
+        bool | None, Option("--active/--inactive", help="Inactive ends their tokens and sign-ins.")
+    ] = None,
+    email: Email = None,
+    grant: Grant = None,
+    revoke: Annotated[list[str] | None, Option(metavar="PERMISSION", help="Repeatable.")] = None,
+    campus: Campuses = None,
+    all_campuses: AllCampuses = False,
+) -> None:
+    """Change a user. Their running jobs follow at once.
+
+    --campus replaces the user's campuses.
+
+    $ bulkjobs users set tech1 --grant device.command --campus North --campus South
+    $ bulkjobs users set tech1 --inactive
+    """
+    user = admin.set_user(
+        name,
+        active=active,
+        email=email,
+        grant=grant or (),
+        revoke=revoke or (),
+        campuses=campus or None,
+        all_campuses=all_campuses,
+    )
+    out.show(user, _show_user)
+
+
+def _show_user(out: Output, user: User) -> None:
+    out.screen.line(Styled(user.name, BOLD))
+    out.screen.facts({title: cell(user) for title, cell in _USERS.items() if title != "User"})
+
+
+@users.add("list")
+def list_users(admin: Operator, out: Out) -> None:
+    """List the users.
+
+    $ bulkjobs users list
+    """
+    out.items(admin.users(), _USERS)
+
+
+@users.add("link")
+def link(name: Name, admin: Operator, out: Out, public_url: PublicUrl = None) -> None:
+    """Print a one-time link that signs a user in to the console.
+
+    $ bulkjobs users link tech1 --public-url https://jobs.example.org
+    """
+    made = sign_in_link(admin, name, public_url or DEFAULT_URL)
+    out.show(made, lambda *_: out.screen.line(made.url))
+    out.aside.say(f"It works once, until {text_of(made.expires_at)}, while `serve` runs.", DIM)
+
+
+@tokens.add("create")
+def create_token(
+    user: Annotated[str, Argument(metavar="USER", help="Whom the token acts as.")],
+    admin: Operator,
+    out: Out,
+    expires: Annotated[datetime | None, time_option("A time, or a span such as 90d.")] = None,
+) -> None:
+    """Print a new API token. Only its hash is kept.
+
+    $ bulkjobs tokens create tech1 --expires 90d
+    """
+    issued = admin.create_token(user, expires_in=expires - datetime.now(UTC) if expires else None)
+    out.show(issued, lambda *_: out.screen.line(issued.token))
+    until = f" It expires {text_of(issued.expires_at)}." if expires else ""
+    out.aside.say(f"Keep it now: it cannot be shown again. Its id is {issued.id}.{until}", DIM)
+
+
+@tokens.add("list")
+def list_tokens(admin: Operator, out: Out) -> None:
+    """List the API tokens.
+
+    $ bulkjobs tokens list
+    """
+    out.items(admin.tokens(), _TOKENS, "There are no tokens.")
+
+
+@tokens.add("revoke")
+def revoke_token(
+    token_id: Annotated[str, Argument(metavar="ID", help="From `tokens list`.")],
+    admin: Operator,
+    out: Out,
+) -> None:
+    """End a token at once.
+
+    $ bulkjobs tokens revoke 4be1c09a77d2
+    """
+    token = admin.revoke_token(token_id)
+    out.done(token, f"The token {token.id} of {token.user} is revoked.")

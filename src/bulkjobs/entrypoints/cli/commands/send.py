@@ -1,0 +1,75 @@
+"""The jobs that send a command to each device."""
+
+from collections.abc import Mapping
+from dataclasses import MISSING, fields
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from bulkjobs.domain.operations.base import RemoteOperation
+from bulkjobs.domain.operations.commands import QUERIES
+from bulkjobs.entrypoints.cli.exits import Misuse
+from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.submitting import File, Rows, Serials, Submitter
+from bulkjobs.entrypoints.cli.values import REMOTE_COMMANDS, known_command
+
+commands = Commands()
+
+
+@commands.add("send")
+def send(
+    command: Annotated[
+        str, Argument(metavar="COMMAND", parser=known_command, help=", ".join(REMOTE_COMMANDS))
+    ],
+    submitter: Submitter,
+    serials: Serials = None,
+    file: File = None,
+    rows: Rows = None,
+    profile: Annotated[str | None, Option(metavar="NAME", help="From `profiles list`.")] = None,
+    app_name: Annotated[
+        str | None, Option("--app", metavar="NAME", help="From `apps list`.")
+    ] = None,
+    message: Annotated[
+        str | None, Option(metavar="TEXT", help="Shown on a locked or lost device.")
+    ] = None,
+    about: Annotated[
+        str | None, Option(metavar="TOPIC", help=f"What a query asks: {', '.join(QUERIES)}.")
+    ] = None,
+    again: Annotated[
+        bool, Option("--again", help="Repeat a state transition that ran in the last 24 hours.")
+    ] = False,
+    queue_offline: Annotated[
+        bool, Option("--queue-offline", help="Erase without first asking the device its serial.")
+    ] = False,
+) -> None:
+    """Send a command through the MDM server.
+
+    It returns once the commands are handed over; `jobs wait` awaits the devices' answers. An
+    erase needs its number of devices: --expect N, or typed when asked.
+
+    $ bulkjobs send lock --file stolen.txt --message "Call 555 0100"
+    $ bulkjobs send install-profile --profile wifi --file all.csv --waves 5,50 --stop-at 20%
+    $ bulkjobs send query C02X1 --about apps
+    $ bulkjobs send set-name --rows names.csv
+    $ bulkjobs send erase --file leavers.csv --expect 40
+    """
+    given = {"profile": profile, "app": app_name, "message": message, "about": about}
+    operation = _operation(command, given | {"queue_offline": queue_offline or None})
+    if operation.per_device and (serials or (rows is None) == (file is None)):
+        raise Misuse(f"{command} takes a serial and its {operation.per_device} from --rows FILE.")
+    if rows is not None and not operation.per_device:
+        raise Misuse(f"{command} takes no value per device. Use --file in place of --rows.")
+    submitter.submit(operation, serials, file if rows is None else rows, again=again)
+
+
+def _operation(command: str, options: Mapping[str, Any]) -> RemoteOperation:
+    """Each of an operation's inputs is the option of the same name."""
+    kind = REMOTE_COMMANDS[command]
+    is_needed = {each.name: each.default is MISSING for each in fields(kind)}
+    for name, value in options.items():
+        option = f"--{name.replace('_', '-')}"
+        if value is None and is_needed.get(name):
+            raise Misuse(f"{command} needs {option}.")
+        if value is not None and name not in is_needed:
+            raise Misuse(f"{command} takes no {option}.")
+    return kind(**{name: value for name, value in options.items() if value is not None})

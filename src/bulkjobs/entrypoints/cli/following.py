@@ -1,0 +1,96 @@
+"""Running a job in this process, under a progress bar, and the exit status that it earns."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TypeVar
+
+import typer
+
+from bulkjobs.application.app import Session
+from bulkjobs.application.views import JobView
+from bulkjobs.entrypoints.cli.exits import Status, on_stop_signal
+from bulkjobs.entrypoints.cli.output import Output
+from bulkjobs.entrypoints.cli.screen import YELLOW, Screen
+from bulkjobs.entrypoints.cli.show.jobs import short, show_job
+from bulkjobs.entrypoints.cli.show.words import tally
+
+Job = TypeVar("Job", bound=JobView)
+Progress = Callable[[JobView], None]
+
+
+class _Interrupted(Exception):
+    """Raised between two looks at the job, so that the sends under way are still recorded."""
+
+
+def run_and_show(me: Session, out: Output, job: JobView, *, detach: bool) -> None:
+    if not detach:
+        job = follow(me, out, job, lambda progress: me.run(job.id, progress), handing_over=True)
+    show_job(me, out, job)
+    if not detach and has_unsuccessful(job):
+        raise typer.Exit(Status.NOT_ALL_SUCCEEDED)
+
+
+def has_unsuccessful(job: JobView) -> bool:
+    return job.counts.failed + job.counts.uncertain + job.counts.cancelled > 0
+
+
+def follow(
+    me: Session, out: Output, job: Job, work: Callable[[Progress], JobView], *, handing_over: bool
+) -> Job:
+    """The same view of the job, as `work` leaves it. Ctrl-C leaves it queued, and exits."""
+    signals: list[bool] = []
+
+    def updated(latest: JobView) -> Job:
+        return replace(job, **vars(latest) | {"warnings": job.warnings})
+
+    try:
+        with (
+            on_stop_signal(lambda: signals.append(True)),
+            progress_bar(out.aside, job, handing_over=handing_over) as draw,
+        ):
+
+            def look(latest: JobView) -> None:
+                draw(latest)
+                if signals:
+                    raise _Interrupted
+
+            return updated(work(look))
+    except _Interrupted:
+        latest = updated(me.job(job.id))
+    if latest.finished_at:
+        return latest
+    out.done(latest, f"Job {short(job.id)}: {tally(latest.counts)}.")
+    out.aside.say("Interrupted. The job stays queued, and any worker will go on with it.", YELLOW)
+    out.aside.line("To resume it here:", out.command(f"jobs wait {short(job.id)}"))
+    out.aside.line("To cancel it:     ", out.command(f"jobs cancel {short(job.id)}"))
+    raise typer.Exit(Status.INTERRUPTED)
+
+
+@contextmanager
+def progress_bar(screen: Screen, job: JobView, *, handing_over: bool) -> Iterator[Progress]:
+    """While `handing_over`, a command counts once the MDM server has it."""
+    if not screen.is_terminal or job.finished_at or (handing_over and job.hold):
+        yield lambda _: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.SpinnerColumn(finished_text="[green]✓"),
+        progress.TextColumn("Sending" if job.remote and handing_over else "Working"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=Console(file=screen.stream),
+    )
+    task = bar.add_task("", total=job.counts.total)
+
+    def draw(latest: JobView) -> None:
+        counts = latest.counts
+        left = counts.pending + (0 if handing_over else counts.running)
+        bar.update(task, completed=counts.total - left)
+
+    with bar:
+        draw(job)
+        yield draw

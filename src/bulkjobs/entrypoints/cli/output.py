@@ -1,0 +1,76 @@
+"""A command's answer: one JSON document for a script, or lines and tables for a person."""
+
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from bulkjobs.entrypoints.cli.screen import CYAN, DIM, Screen, Styled
+from bulkjobs.entrypoints.formats.serialiser import dumps
+
+View = TypeVar("View")
+Columns = Mapping[str, Callable[[View], object]]
+
+_PASSWORD = re.compile(
+    r"""(postgres[\w+]*://[^:/@\s]*:)\S+(?=[@…])|(\bpassword=)[^\s&"\\]+""", re.IGNORECASE
+)
+
+
+class Output:
+    """`selectors` are the options that a suggested command needs to reach the same records."""
+
+    def __init__(self, as_json: bool, selectors: Iterable[str] = ()) -> None:
+        self.as_json, self.selectors = as_json, list(selectors)
+        self.aside = Screen(sys.stderr)
+        self.screen = self.aside if as_json else Screen(sys.stdout)
+
+    def show(self, view: View, render: Callable[["Output", View], None]) -> None:
+        if self.as_json:
+            print(dumps(view, indent=2 if sys.stdout.isatty() else None), flush=True)
+        else:
+            render(self, view)
+
+    def done(self, view: object, message: str) -> None:
+        self.show(view, lambda *_: self.screen.say(message))
+
+    def items(self, items: Iterable[View], columns: Columns[View], if_none: str = "None.") -> None:
+        if self.as_json:
+            self.done({"items": list(items)}, "")
+        elif not self.table(items, columns):
+            self.aside.say(if_none)
+
+    def table(self, items: Iterable[View], columns: Columns[View], indent: str = "") -> int:
+        rows = ([cell(item) for cell in columns.values()] for item in items)
+        return self.screen.table(list(columns), rows, indent)
+
+    def command(self, words: str) -> str:
+        """A command line that can be pasted as it is."""
+        return " ".join([_program(), words, *map(shlex.quote, self.selectors)])
+
+    def suggest(self, steps: Mapping[str, str], title: str = "Next") -> None:
+        """Commands to go on with, by what each is for."""
+        if steps:
+            self.screen.line()
+            self.screen.line(f"{title}:")
+        for purpose, words in steps.items():
+            self.screen.line(" ", Styled(f"# {purpose}", DIM))
+            self.screen.line(" ", Styled(self.command(words), CYAN))
+
+
+def without_passwords(text: str) -> str:
+    """A database URL can land anywhere, such as in the place of a forgotten argument."""
+    return _PASSWORD.sub(r"\1\2***", text)
+
+
+def _program() -> str:
+    """How this program was started, which may be from a folder that is not on the PATH."""
+    started = Path(sys.argv[0])
+    if started.parts[-2:] == ("bulkjobs", "__main__.py"):
+        return shlex.join([sys.executable, "-m", "bulkjobs"])
+    on_path = shutil.which("bulkjobs")
+    if started.name != "bulkjobs" or (on_path and started.resolve() == Path(on_path).resolve()):
+        return "bulkjobs"
+    return shlex.quote(sys.argv[0])

@@ -1,0 +1,104 @@
+"""The table of commands. Start-up time is import time, so `--help` loads none of them."""
+
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+from typer.main import get_group
+
+from bulkjobs.entrypoints.cli.framework import Commands, Group
+
+# By section: each command's module, and its line in the help.
+SECTIONS = {
+    "Start here": {
+        "demo": ("demo", "Watch a bulk job run on a sample district."),
+        "init": ("database", "Set up a tenant and its first user."),
+        "devices": ("devices", "Import, list and look after devices."),
+    },
+    "Act on many devices": {
+        "set-location": ("local", "Record where devices are."),
+        "release-location": ("local", "Hand locations back to the sync."),
+        "set-asset-tag": ("local", "Record an asset tag for each device."),
+        "send": ("send", "Send a command through the MDM server."),
+        "jobs": ("jobs", "Follow, retry, cancel and undo your jobs."),
+        "approvals": ("records", "Decide on other people's large erases."),
+    },
+    "Set up": {
+        "tenants": ("directory", "Organisations, and their limits."),
+        "campuses": ("directory", "The access boundaries inside a tenant."),
+        "users": ("people", "People, their permissions and campuses."),
+        "tokens": ("people", "Tokens for the HTTP API."),
+        "connectors": ("connectors", "MDM servers."),
+        "profiles": ("catalogue", "Configuration profiles that a command may name."),
+        "apps": ("catalogue", "Apps that a command may name."),
+    },
+    "Operate": {
+        "serve": ("daemons", "Run the console, the HTTP API and a worker."),
+        "worker": ("daemons", "Run queued jobs."),
+        "doctor": ("database", "Check the installation, and say how to mend it."),
+        "audit": ("records", "Who did what."),
+        "prune": ("records", "Remove jobs that are past their retention."),
+        "db": ("database", "Upgrade, find or stop the database."),
+    },
+}
+_COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
+_WORDS_OF_SHARED_OPTION = {"--json": 1, "--database": 2, "--tenant": 2, "--as": 2}
+
+
+class Root(Group):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in _COMMANDS:
+            self.commands = dict.fromkeys(_COMMANDS, self)  # the names for "Did you mean"
+            return None
+        module, summary = _COMMANDS[cmd_name]
+        commands = import_module(f"{__package__}.commands.{module}").commands
+        command = get_group(commands).commands[cmd_name]
+        command.help = command.help or summary
+        return command
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """The shared options belong to each command, but people also put them before it."""
+        early: list[str] = []
+        while args and (words := _WORDS_OF_SHARED_OPTION.get(args[0])):
+            early, args = early + args[:words], args[words:]
+        end = args.index("--") if "--" in args else len(args)
+        return super().parse_args(ctx, args[:end] + early + args[end:])
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, _COMMANDS))
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), s) for name, (_, s) in section.items()])
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"bulkjobs {version('bulkjobs')}")
+        raise typer.Exit
+
+
+def _bulkjobs(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Bulk jobs on device fleets: one truthful result for each device, and nothing done twice.
+
+    $ bulkjobs demo
+    $ bulkjobs init lincoln --user sam
+    $ bulkjobs devices import jamf-export.csv
+    $ bulkjobs set-location "Room 12" --file cart.txt
+    """
+
+
+def root() -> Group:
+    commands = Commands()
+    commands.callback(cls=Root)(_bulkjobs)
+    group = get_group(commands)
+    assert isinstance(group, Root)
+    return group

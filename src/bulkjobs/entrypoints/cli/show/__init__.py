@@ -1,0 +1,1 @@
+"""Views, as a person reads them."""

@@ -1,0 +1,65 @@
+"""What a submission, an undo or a retry would do, or did."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from bulkjobs.application.views import Preview, PreviewItem, RetryView
+from bulkjobs.domain.text import counted, listing
+from bulkjobs.entrypoints.cli.output import Columns, Output
+from bulkjobs.entrypoints.cli.screen import DIM, GREEN, YELLOW, Styled
+
+NOTHING_CHANGED = "This was a dry run: nothing was changed."
+
+_ITEMS: Columns[PreviewItem] = {
+    "Serial": lambda item: item.serial,
+    "Name": lambda item: item.name,
+    "Before": lambda item: item.before,
+    "After": lambda item: item.after or ("(none)" if item.before else None),
+    "Note": lambda item: Styled("no change", DIM) if item.unchanged else None,
+}
+
+
+def show_preview(out: Output, preview: Preview) -> None:
+    total = out.table(preview.items, _ITEMS)
+    same = sum(item.unchanged for item in preview.items)
+    out.screen.line()
+    rest = f": {total - same:,} would change, {same:,} would stay the same" if same else ""
+    out.screen.say(f"The job would have {counted(total, 'device')}{rest}.")
+    if preview.duplicates:
+        out.screen.say(f"Listed more than once, and counted once: {listing(preview.duplicates)}.")
+    if preview.needs_approval:
+        out.screen.say("It would wait for a second person's approval.", YELLOW)
+    for warning in preview.warnings:
+        out.screen.say(warning, YELLOW)
+    out.screen.say(NOTHING_CHANGED, DIM)
+
+
+def show_retry_preview(out: Output, retry: RetryView) -> None:
+    if out.screen.table(("Serial", "Action", "Why"), _rulings(retry)):
+        out.screen.line()
+    out.screen.say(f"A retry would have {_totals(retry)}")
+    out.screen.say(NOTHING_CHANGED, DIM)
+
+
+def show_retry(out: Output, retry: RetryView) -> None:
+    """The devices are counted by reason; the preview names each."""
+    alike = defaultdict(list)
+    for serial, action, reason in _rulings(retry):
+        alike[action, reason].append(serial)
+    out.screen.say(f"The retry {_totals(retry)}")
+    rows = ((len(serials), action, reason) for (action, reason), serials in alike.items())
+    out.screen.table(("Devices", "Action", "Why"), rows, "  ")
+
+
+def _rulings(retry: RetryView) -> Iterator[tuple[str, Styled, str]]:
+    yield from ((each.serial, Styled("retry", GREEN), each.reason) for each in retry.retried)
+    yield from ((each.serial, Styled("leave", YELLOW), each.reason) for each in retry.skipped)
+
+
+def _totals(retry: RetryView) -> str:
+    woken = f", {retry.woken:,} woken again" if retry.woken else ""
+    skipped = f", {len(retry.skipped):,} left alone" if retry.skipped else ""
+    return (
+        f"released {counted(retry.released, 'device')}{woken}{skipped}. "
+        f"The {retry.counts.succeeded:,} that succeeded are not touched."
+    )

@@ -1,0 +1,31 @@
+"""A refusal, with each serial that it is about."""
+
+import sys
+
+from bulkjobs.domain.refusals import Refusal
+from bulkjobs.entrypoints.cli.output import without_passwords
+from bulkjobs.entrypoints.cli.screen import RED, Screen
+from bulkjobs.entrypoints.formats.serialiser import dumps, problem
+
+
+def report(refusal: Refusal, *, as_json: bool) -> None:
+    if as_json:
+        print(without_passwords(dumps(problem(refusal))), flush=True)
+    else:
+        show_refusal(Screen(sys.stderr), refusal)
+
+
+def show_refusal(screen: Screen, refusal: Refusal, most: int | None = None) -> None:
+    screen.say(f"Error: {without_passwords(refusal.message)}", RED)
+    if problems := refusal.details.get("problems", [])[:most]:
+        screen.line()
+        rows = (
+            (
+                each["line"],
+                without_passwords(each["serial"]),
+                each["reason"],
+                " or ".join(each["suggestions"]),
+            )
+            for each in problems
+        )
+        screen.table(("Line", "Serial", "Problem", "Did you mean"), rows, "  ")

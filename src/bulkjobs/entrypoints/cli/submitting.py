@@ -1,0 +1,115 @@
+"""What the commands that make a job share: its list of devices, its options, and running it."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal, cast
+
+import typer
+from typer import Argument, Option
+
+from bulkjobs.application.planning import Options
+from bulkjobs.application.views import Preview
+from bulkjobs.domain.operations.base import Operation
+from bulkjobs.domain.operations.commands import Erase
+from bulkjobs.domain.serials import Entry
+from bulkjobs.domain.text import counted, listing
+from bulkjobs.entrypoints.cli.files import Reading
+from bulkjobs.entrypoints.cli.following import run_and_show
+from bulkjobs.entrypoints.cli.framework import From
+from bulkjobs.entrypoints.cli.screen import RED
+from bulkjobs.entrypoints.cli.shared import Detach, DryRun, Me, Out
+from bulkjobs.entrypoints.cli.show.previews import show_preview
+from bulkjobs.entrypoints.cli.values import percentage, time_option, wave_sizes
+from bulkjobs.entrypoints.formats.lists import Value, read_rows, read_serials
+from bulkjobs.entrypoints.formats.source import read_source
+
+Serials = Annotated[list[str] | None, Argument(metavar="[SERIAL]...", help="The devices.")]
+File = Annotated[
+    str | None,
+    Option(metavar="FILE", help="Read serials from a list, export or workbook; - is stdin."),
+]
+Rows = Annotated[
+    str | None, Option(metavar="FILE", help="Read a serial and its own value from each row.")
+]
+
+
+def _options(
+    by: Annotated[
+        Literal["serial", "asset-tag"], Option(help="What the list names its devices by.")
+    ] = "serial",
+    expect: Annotated[
+        int | None, Option(metavar="N", help="Refuse unless the list has N devices.")
+    ] = None,
+    not_before: Annotated[datetime | None, time_option("Start then; local with no zone.")] = None,
+    deadline: Annotated[datetime | None, time_option("Cancel what has not begun by then.")] = None,
+    waves: Annotated[
+        str | None, Option(metavar="A,B", help="Do A devices, then B, then the rest.")
+    ] = None,
+    stop_at: Annotated[
+        float | None,
+        Option(metavar="P%", parser=percentage, help="Pause when more than this share fails."),
+    ] = None,
+) -> Options:
+    return Options(
+        by_asset_tag=by == "asset-tag",
+        expect=expect,
+        not_before=not_before,
+        deadline=deadline,
+        waves=wave_sizes(waves),
+        stop_at=stop_at,
+    )
+
+
+@dataclass(frozen=True)
+class _Submitter:
+    options: Annotated[Options, From(_options)]
+    reading: Reading
+    me: Me
+    out: Out
+    dry_run: DryRun = False
+    detach: Detach = False
+    key: Annotated[
+        str | None,
+        Option(metavar="K", help="Repeating the command with this key makes no second job."),
+    ] = None
+
+    def submit(
+        self,
+        operation: Operation,
+        serials: Sequence[str] | None = None,
+        file: str | None = None,
+        *,
+        again: bool = False,
+    ) -> None:
+        """Preview, queue or run the job. `file` has a value per row if the operation needs one."""
+        entries = [*map(Entry, serials or ()), *self._read(file, operation)]
+        options: Options = {**self.options, "again": again}
+        if self.dry_run:
+            self.out.show(self.me.preview(operation, entries, **options), show_preview)
+            return
+        if isinstance(operation, Erase) and options["expect"] is None and self._can_ask():
+            options["expect"] = self._typed_count(self.me.preview(operation, entries, **options))
+        job = self.me.submit(operation, entries, key=self.key, **options)
+        run_and_show(self.me, self.out, job, detach=self.detach)
+
+    def _read(self, file: str | None, operation: Operation) -> list[Entry]:
+        if file is None:
+            return []
+        data, how = read_source(file), self.reading | {"by_asset_tag": self.options["by_asset_tag"]}
+        if operation.per_device:
+            return read_rows(data, cast(Value, operation.per_device.replace(" ", "_")), **how)
+        return read_serials(data, **how)
+
+    def _can_ask(self) -> bool:
+        return not self.out.as_json and sys.stdin is not None and sys.stdin.isatty()
+
+    def _typed_count(self, preview: Preview) -> int:
+        serials = [item.serial for item in preview.items]
+        self.out.aside.say(f"This erases {counted(len(serials), 'device')}, for good:", RED)
+        self.out.aside.say(listing(serials))
+        return int(typer.prompt("To go on, type the number of devices", type=int, err=True))
+
+
+Submitter = Annotated[_Submitter, From(_Submitter)]

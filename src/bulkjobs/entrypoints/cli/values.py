@@ -1,0 +1,66 @@
+"""Option values, from the way that people write them."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from typer import BadParameter, Option
+
+from bulkjobs.domain.operations.commands import COMMANDS
+from bulkjobs.domain.text import quoted
+from bulkjobs.entrypoints.cli.exits import Misuse
+from bulkjobs.entrypoints.cli.show.words import command_name
+
+REMOTE_COMMANDS = {command_name(kind.name): kind for kind in COMMANDS}
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_SPAN = re.compile(r"([+-]?[0-9]{1,6})([smhdw])")
+
+
+def time_option(purpose: str, metavar: str = "TIME") -> Any:
+    return Option(parser=_time, metavar=metavar, help=purpose)
+
+
+def _time(text: str) -> datetime:
+    """One without a zone is local. A span, such as 2h or -7d, counts from now."""
+    try:
+        if span := _SPAN.fullmatch(text):
+            return datetime.now(UTC) + timedelta(**{_UNITS[span[2]]: int(span[1])})
+        return datetime.fromisoformat(text.strip()).astimezone()
+    except (ValueError, OverflowError):
+        raise BadParameter(
+            f"{quoted(text)} is not a time. Write it as '2030-01-31 17:00', with Z or +01:00 "
+            "after it unless it is local, or from now, as 30m, 12h or 90d."
+        ) from None
+
+
+def known_command(text: str) -> str:
+    if text not in REMOTE_COMMANDS:
+        raise BadParameter(f"{quoted(text)} is not one of: {', '.join(REMOTE_COMMANDS)}.")
+    return text
+
+
+def percentage(text: str) -> float:
+    try:
+        return float(text.removesuffix("%"))
+    except ValueError:
+        raise BadParameter(f"{quoted(text)} is not a percentage, such as 20%.") from None
+
+
+def wave_sizes(text: str | None) -> list[int]:
+    try:
+        return [] if text is None else list(map(int, text.split(",")))
+    except ValueError:
+        raise Misuse("--waves takes numbers of devices, such as 5,50.") from None
+
+
+def pairs(given: Iterable[str] | None, option: str) -> dict[str, str]:
+    """`option` is its name and form, such as `--limit NAME=VALUE`."""
+    found = {}
+    for text in given or ():
+        name, equals, value = text.partition("=")
+        if not (equals and name.strip()):
+            raise Misuse(f"{quoted(text)} is not in the form {option}.")
+        found[name.strip()] = value.strip()
+    return found
