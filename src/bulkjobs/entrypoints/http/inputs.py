@@ -11,6 +11,7 @@ from pydantic_core import PydanticCustomError
 from bulkjobs.application import paging
 from bulkjobs.application.planning import Options
 from bulkjobs.application.views import Page
+from bulkjobs.domain.census import Column
 from bulkjobs.domain.serials import Entry
 
 Item = TypeVar("Item")
@@ -31,6 +32,8 @@ JobId = Annotated[str, Path(description="The job's id, or a unique prefix of it.
 Serial = Annotated[str, Path(description="Percent-encoded, and in upper case.")]
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
 Limit = Annotated[int, Query(ge=1, le=paging.MAX_PAGE)]
+Disagree = Annotated[bool, Query(description="Only manual values that a sync contradicted.")]
+ReceiptColumn = Annotated[Column | None, Query(description="One of a remote job's `receipts`.")]
 Serials = Annotated[list[str], Field(fail_fast=True)]
 
 

@@ -1,11 +1,10 @@
 """How much a request may hold, and how often a token may make one."""
 
 import codecs
-import math
 import os
 import re
-import time
 from itertools import accumulate
+from time import monotonic
 from typing import Any
 
 from pydantic_core import from_json
@@ -93,16 +92,18 @@ class RateLimit:
         self._tidy_at = 0.0
 
     def spend(self, token: str) -> None:
-        now, key = time.monotonic(), digest(token)
+        # Time is counted in requests: each adds one to the bucket, and one leaks out per tick.
+        now, size = monotonic() * self._per_second, _BURST_SECONDS * self._per_second
         if now > self._tidy_at:
             self._empty_at = {each: at for each, at in self._empty_at.items() if at > now}
-            self._tidy_at = now + _BURST_SECONDS
-        empty_at = max(self._empty_at.get(key, now), now) + 1 / self._per_second
-        if (early := empty_at - now - _BURST_SECONDS) > 0:
+            self._tidy_at = now + size
+        key = digest(token)
+        empty_at = max(self._empty_at.get(key, now), now) + 1
+        if empty_at - now > size:
             raise Refusal(
                 Code.RATE_LIMITED,
                 f"A token may make {self._per_second:,} requests a second. Wait, then try again.",
-                retry_after=math.ceil(early),
+                retry_after=1,
             )
         self._empty_at[key] = empty_at
 

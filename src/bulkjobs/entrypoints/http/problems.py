@@ -1,12 +1,13 @@
 """Every error as RFC 9457 problem details."""
 
 from collections.abc import Mapping
-from http import HTTPStatus
+from http import HTTPMethod, HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 from starlette.types import Scope
 
 from bulkjobs.domain.refusals import Code, Refusal, invalid
@@ -83,7 +84,15 @@ async def _not_routed(request: Request, error: HTTPException) -> Response:
     if isinstance(error.__cause__, Refusal):  # FastAPI wraps whatever reading a body raises
         return await refused(request, error.__cause__)
     detail = _ADVICE.get(HTTPStatus(error.status_code), error.detail)
-    return of_status(error.status_code, detail, error.headers)
+    headers = dict(error.headers or {})
+    if "Allow" in headers:  # Starlette names only the first route's methods
+        headers["Allow"] = ", ".join(each for each in HTTPMethod if _is_allowed(request, each))
+    return of_status(error.status_code, detail, headers)
+
+
+def _is_allowed(request: Request, method: str) -> bool:
+    scope = {**request.scope, "method": method}
+    return any(route.matches(scope)[0] is Match.FULL for route in request.app.routes)
 
 
 def _response(details: Mapping[str, Any], headers: Mapping[str, str] | None) -> Response:

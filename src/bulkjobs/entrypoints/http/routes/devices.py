@@ -3,10 +3,6 @@
 A serial may hold a slash. It is still told from `/history`, since serials are in upper case.
 """
 
-from typing import Annotated
-
-from fastapi import Query
-
 from bulkjobs.application.app import Session
 from bulkjobs.application.manage_devices import Evidence
 from bulkjobs.application.recovery import Resolution, RevealedPin
@@ -15,6 +11,7 @@ from bulkjobs.entrypoints.http.inputs import (
     PAGE_SIZE,
     Cursor,
     Deletion,
+    Disagree,
     Limit,
     Move,
     Selection,
@@ -26,8 +23,6 @@ from bulkjobs.entrypoints.http.inputs import (
 from bulkjobs.entrypoints.http.routing import ApiRouter
 
 router = ApiRouter("devices")
-
-Disagree = Annotated[bool, Query(description="Only manual values that the last sync contradicted.")]
 
 
 @router.get("/devices")

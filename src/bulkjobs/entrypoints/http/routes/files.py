@@ -18,8 +18,7 @@ from bulkjobs.domain.text import quoted
 from bulkjobs.entrypoints.formats import reports
 from bulkjobs.entrypoints.formats.inventory import read_inventory
 from bulkjobs.entrypoints.formats.reports import Export, FileReport, Format
-from bulkjobs.entrypoints.http.inputs import JobId, Time
-from bulkjobs.entrypoints.http.routes.devices import Disagree
+from bulkjobs.entrypoints.http.inputs import Disagree, JobId, ReceiptColumn, Time
 from bulkjobs.entrypoints.http.routing import ApiRouter
 
 router = ApiRouter("files", lane=lambda service: service.files)
@@ -88,10 +87,11 @@ def export_job(
     me: Session,
     job_id: JobId,
     status: Status | None = None,
+    column: ReceiptColumn = None,
     format: Format = Format.CSV,
     bom: Bom = False,
 ) -> Response:
-    return _download(reports.export_job(me, job_id, status), format, bom)
+    return _download(reports.export_job(me, job_id, status, column), format, bom)
 
 
 @router.get("/devices/export", **_DOWNLOAD)

@@ -22,6 +22,7 @@ from bulkjobs.entrypoints.http.inputs import (
     Cursor,
     JobId,
     Limit,
+    ReceiptColumn,
     Retrial,
     Submission,
     page_of,
@@ -66,11 +67,12 @@ def list_targets(
     me: Session,
     job_id: JobId,
     status: Status | None = None,
+    column: ReceiptColumn = None,
     cursor: Cursor = None,
     limit: Limit = PAGE_SIZE,
 ) -> Page[TargetView]:
     """In the order in which the serials were given."""
-    return me.targets(job_id, status=status, cursor=cursor, limit=limit)
+    return me.targets(job_id, status=status, column=column, cursor=cursor, limit=limit)
 
 
 @router.get("/jobs/{job_id}/diagnosis")
