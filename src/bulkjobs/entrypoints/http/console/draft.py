@@ -1,0 +1,142 @@
+"""A job as it stands in its form. The browser holds it between steps, so no server has to."""
+
+import io
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Self
+from zoneinfo import ZoneInfo
+
+from bulkjobs.application.app import App
+from bulkjobs.application.planning import Options
+from bulkjobs.domain.operations.base import Operation
+from bulkjobs.domain.refusals import invalid
+from bulkjobs.domain.serials import Entry, normalise
+from bulkjobs.domain.text import quoted
+from bulkjobs.entrypoints.formats.export import write_csv
+from bulkjobs.entrypoints.formats.lists import read_rows, read_serials
+from bulkjobs.entrypoints.http.console.tasks import Choice, Task
+from bulkjobs.entrypoints.http.console.visit import Visit
+
+_GUARDRAILS = ("not_before", "deadline", "waves", "stop_at")
+_COMMON = ("choice", "list", "by_asset_tag", "again", "zone", *_GUARDRAILS)
+
+
+@dataclass
+class Draft:
+    task: Task
+    fields: dict[str, str]  # as they were typed
+
+    @classmethod
+    def of(cls, visit: Visit, task: Task) -> Self:
+        names = (*_COMMON, *(each.name for each in task.inputs))
+        return cls(task, {name: visit.text(name) for name in names})
+
+    @property
+    def choice(self) -> Choice:
+        chosen = (each for each in self.task.choices if each.key == self.fields["choice"])
+        return next(chosen, self.task.choices[0])
+
+    @property
+    def has_guardrails(self) -> bool:
+        return any(self.fields[name] for name in _GUARDRAILS)
+
+    def operation(self, app: App) -> Operation:
+        if self.fields["choice"] not in ("", self.choice.key):
+            raise invalid("That action is not open to you. Choose another.")
+        given = dict(self.choice.preset)
+        for name, kind, required in self.choice.inputs:
+            if (text := self.fields[name].strip()) or required:
+                given[name] = whole_number(text, name) if kind is int else kind(text)
+        return app.operation(self.choice.kind.name, given)
+
+    def options(self) -> Options:
+        typed = self.fields
+        sizes = typed["waves"].replace(",", " ").split()
+        return Options(
+            by_asset_tag=bool(typed["by_asset_tag"]),
+            again=bool(typed["again"]),
+            not_before=local_time(typed["not_before"], typed["zone"]),
+            deadline=local_time(typed["deadline"], typed["zone"]),
+            waves=[whole_number(size, "size of a wave") for size in sizes],
+            stop_at=_share(typed["stop_at"]),
+        )
+
+    def entries(self) -> list[Entry]:
+        """The list, with each entry on a line of its own, so that a line number names one."""
+        entries = self._read(self.fields["list"])
+        if len({entry.line for entry in entries}) < len(entries):
+            self.write(entries)
+            return self._read(self.fields["list"])
+        return entries
+
+    def add_file(self, content: bytes) -> None:
+        if not (uploaded := self._read(content)):
+            raise invalid("The file lists no devices. Choose another.")
+        self.write([*self.entries(), *uploaded])
+
+    def mend(self, replacements: Mapping[str, str | None]) -> None:
+        """Swap serials for others. None drops one."""
+        swapped = (
+            (entry, replacements.get(normalise(entry.serial), entry.serial))
+            for entry in self.entries()
+        )
+        self.write(entry._replace(serial=serial) for entry, serial in swapped if serial is not None)
+
+    def write(self, entries: Iterable[Entry]) -> None:
+        if value := self.choice.per_row:
+            key = "asset_tag" if self.fields["by_asset_tag"] else "serial"
+            table = io.BytesIO()
+            write_csv((key, value), (entry[:2] for entry in entries), table)
+            self.fields["list"] = table.getvalue().decode()
+        else:
+            self.fields["list"] = "".join(f"{_as_one_word(entry.serial)}\n" for entry in entries)
+
+    def _read(self, source: str | bytes) -> list[Entry]:
+        if not source.strip():
+            return []
+        by_asset_tag = bool(self.fields["by_asset_tag"])
+        if value := self.choice.per_row:
+            return read_rows(source, value, by_asset_tag=by_asset_tag)
+        return read_serials(source, by_asset_tag=by_asset_tag)
+
+
+def _as_one_word(serial: str) -> str:
+    return f'"{serial}"' if re.search(r"[\s,;|]", serial) else serial
+
+
+def pairs_in(text: str) -> Sequence[tuple[str, str | None]]:
+    """A hidden field's JSON list of serials, each with a value or null."""
+    try:
+        pairs: Any = json.loads(text)
+        if all(type(serial) is str and isinstance(value, str | None) for serial, value in pairs):
+            return [(serial, value) for serial, value in pairs]
+    except (ValueError, TypeError, RecursionError):
+        pass
+    raise invalid("The form was damaged. Preview the list again.")
+
+
+def whole_number(text: str, what: str) -> int:
+    if not re.fullmatch("[0-9]{1,15}", digits := text.strip().replace(",", "")):
+        raise invalid(f"Type the {what} as a whole number, such as 5.")
+    return int(digits)
+
+
+def local_time(text: str, zone: str) -> datetime | None:
+    """A time as the browser's clock shows it. With no script to name the zone, it is UTC."""
+    if not text:
+        return None
+    try:
+        return datetime.fromisoformat(text).replace(tzinfo=ZoneInfo(zone) if zone else UTC)
+    except (ValueError, KeyError, OSError):
+        message = f"{quoted(text)} in {quoted(zone or 'UTC')} is not a time. Pick it again."
+        raise invalid(message) from None
+
+
+def _share(text: str) -> float | None:
+    try:
+        return float(text.strip().removesuffix("%")) if text.strip() else None
+    except ValueError:
+        raise invalid("Type the failure share as a percentage, such as 20.") from None

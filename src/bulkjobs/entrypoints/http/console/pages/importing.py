@@ -1,0 +1,62 @@
+"""Importing an inventory file, after a dry run."""
+
+from starlette.responses import Response
+
+from bulkjobs.domain.access import Permission
+from bulkjobs.domain.refusals import Refusal, invalid
+from bulkjobs.domain.text import quoted
+from bulkjobs.entrypoints.formats.inventory import read_inventory
+from bulkjobs.entrypoints.formats.reports import FileReport, import_file
+from bulkjobs.entrypoints.http.console.gate import Pages
+from bulkjobs.entrypoints.http.console.visit import Visit
+
+pages = Pages()
+
+
+@pages.get("/devices/import")
+def offer(visit: Visit) -> Response:
+    visit.me.rights().require({Permission.INVENTORY})
+    return visit.show("import", campuses=visit.me.campuses())
+
+
+@pages.post("/devices/import")
+def take(visit: Visit) -> Response:
+    visit.me.rights().require({Permission.INVENTORY})  # before the work of reading the file
+    try:
+        report = _import(visit)
+    except Refusal as refusal:
+        return visit.show("import", refusal, campuses=visit.me.campuses())
+    return visit.show("import", report=report, campuses=visit.me.campuses())
+
+
+def _import(visit: Visit) -> FileReport:
+    if (content := visit.upload("file")) is None:
+        raise invalid("No file was chosen. Choose a CSV, TSV or Excel file.")
+    optional = {
+        name: visit.text(name).strip() or None
+        for name in ("sheet", "encoding", "campus", "connector")
+    }
+    inventory = read_inventory(
+        content,
+        columns=_assignments(visit.text("columns"), "serial=Service Tag"),
+        sheet=optional["sheet"],
+        encoding=optional["encoding"],
+    )
+    return import_file(
+        visit.me,
+        inventory,
+        campus=optional["campus"],
+        campus_map=_assignments(visit.text("campus_map"), "/Students/North=North"),
+        connector=optional["connector"],
+        dry_run=visit.text("step") != "import",
+    )
+
+
+def _assignments(text: str, example: str) -> dict[str, str]:
+    pairs = {}
+    for line in filter(str.strip, text.splitlines()):
+        name, _, value = (part.strip() for part in line.partition("="))
+        if not (name and value):
+            raise invalid(f"{quoted(line)} is not a pair. Write each line like {example}.")
+        pairs[name] = value
+    return pairs

@@ -1,0 +1,61 @@
+"""Retry, cancel, undo, pause and resume. Those that touch devices first say how many."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from starlette.responses import Response
+
+from bulkjobs.application.app import Session
+from bulkjobs.application.views import SerialReason
+from bulkjobs.domain.refusals import Code, Refusal
+from bulkjobs.entrypoints.http.console.gate import Pages
+from bulkjobs.entrypoints.http.console.pages.jobs import show_job
+from bulkjobs.entrypoints.http.console.visit import Visit
+
+pages = Pages()
+
+_ACTIONS = {
+    "cancel": Session.cancel,
+    "undo": Session.undo,
+    "pause": Session.pause,
+    "resume": Session.resume,
+}
+
+
+@pages.get("/jobs/{job_id}/retry")
+def preview_retry(visit: Visit, job_id: str) -> Response:
+    named = visit.texts("serial")
+    retry = visit.me.retry(job_id, named or None, dry_run=True)
+    retried, skipped = _by_reason(retry.retried), _by_reason(retry.skipped)
+    return visit.show("retry", job=retry, named=named, retried=retried, skipped=skipped)
+
+
+@pages.get("/jobs/{job_id}/cancel")
+def preview_cancel(visit: Visit, job_id: str) -> Response:
+    return visit.show("cancel", job=visit.me.job(job_id))
+
+
+@pages.get("/jobs/{job_id}/undo")
+def preview_undo(visit: Visit, job_id: str) -> Response:
+    return visit.show("undo", job=visit.me.job(job_id), preview=visit.me.preview_undo(job_id))
+
+
+@pages.post("/jobs/{job_id}/{action}")
+def act(visit: Visit, job_id: str, action: str) -> Response:
+    if action not in (*_ACTIONS, "retry"):
+        raise Refusal(Code.NOT_FOUND, "A job has no such action.")
+    try:
+        if action == "retry":
+            job_id = visit.me.retry(job_id, visit.texts("serial") or None).id
+        else:
+            job_id = _ACTIONS[action](visit.me, job_id).id
+    except Refusal as refusal:
+        return show_job(visit, job_id, refusal)
+    return visit.go_to(f"/jobs/{job_id}")
+
+
+def _by_reason(rulings: Iterable[SerialReason]) -> dict[str, list[str]]:
+    serials = defaultdict(list)
+    for ruling in rulings:
+        serials[ruling.reason].append(ruling.serial)
+    return serials

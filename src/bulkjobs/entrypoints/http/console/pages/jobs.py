@@ -1,0 +1,56 @@
+"""The user's jobs, and one job with its targets."""
+
+from typing import Any
+
+from starlette.responses import Response
+
+from bulkjobs.application.views import JobView, RetryView
+from bulkjobs.domain.refusals import Refusal
+from bulkjobs.entrypoints.formats.reports import export_job
+from bulkjobs.entrypoints.http.console.gate import Pages
+from bulkjobs.entrypoints.http.console.visit import Visit
+
+pages = Pages()
+
+
+@pages.get("/jobs")
+def jobs(visit: Visit) -> Response:
+    return visit.show("jobs", jobs=visit.me.jobs(**visit.paging))
+
+
+@pages.get("/jobs/{job_id}")
+def job(visit: Visit, job_id: str) -> Response:
+    return show_job(visit, job_id)
+
+
+@pages.get("/jobs/{job_id}/export")
+def export(visit: Visit, job_id: str) -> Response:
+    return visit.download(export_job(visit.me, job_id, **_filters(visit)))
+
+
+def show_job(visit: Visit, job_id: str, refusal: Refusal | None = None) -> Response:
+    me, filters = visit.me, _filters(visit)
+    job = me.job(job_id)
+    is_clean = job.counts.succeeded == job.counts.total
+    return visit.show(
+        "job",
+        refusal,
+        job=job,
+        filters=filters,
+        targets=me.targets(job.id, **filters, **visit.paging),
+        findings=[] if is_clean else me.diagnose(job.id).findings,
+        retry=_retry_preview(visit, job),
+    )
+
+
+def _filters(visit: Visit) -> dict[str, Any]:
+    return {name: visit.text(name) or None for name in ("status", "column")}
+
+
+def _retry_preview(visit: Visit, job: JobView) -> RetryView | None:
+    if job.counts.failed or job.counts.uncertain or (job.receipts and job.receipts.silent):
+        try:
+            return visit.me.retry(job.id, dry_run=True)
+        except Refusal:  # the retry's own page says why
+            pass
+    return None
