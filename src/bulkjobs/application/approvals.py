@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bulkjobs.application.context import Caller, no_such, record
+from bulkjobs.application.context import Caller, record
 from bulkjobs.application.editing import JobEdit
-from bulkjobs.application.lookups import lock_job
+from bulkjobs.application.lookups import lock_job, no_such_job
 from bulkjobs.application.read_jobs import job_view
 from bulkjobs.application.remote_editing import edit_of
 from bulkjobs.application.views import ApprovalView, JobView, Page
@@ -52,7 +52,7 @@ def _deciding(me: Caller, job_id: str) -> Iterator[tuple[JobEdit, Grant]]:
         if job.creator == me.user:
             raise Refusal(Code.FORBIDDEN, "This is your own job. A second person must decide.")
         if not _serials_to_approve(uow, grant, job):
-            raise no_such("job", job_id, "jobs list")
+            raise no_such_job(job_id, creator=None)
         yield edit_of(me.context, uow, job), grant
         uow.commit()
 

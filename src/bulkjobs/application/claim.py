@@ -49,15 +49,16 @@ def claim(bench: Bench, edit: RemoteEdit, most: int) -> Errands:
         (ready if is_ready else out).append(case)
     edit.job = edit.job.with_course(reached=reached)
     if out:
-        _attend(edit, out, errands)
+        _attend(bench, edit, out, errands)
     if ready:
         _start(bench, edit, ready, errands)
     return errands
 
 
-def _attend(edit: RemoteEdit, cases: Sequence[Case], errands: Errands) -> None:
+def _attend(bench: Bench, edit: RemoteEdit, cases: Sequence[Case], errands: Errands) -> None:
     """Commands that are out: end the leases and silences that have run out, and watch the rest."""
-    connectors = {connector.name: connector for connector in edit.uow.connectors.all()}
+    known = bench.context.gateways.traits
+    connectors = {each.name: each for each in edit.uow.connectors.all() if each.kind in known}
     rules = edit.rules
     for case in cases:
         out = awaited(case.state, case.commands)

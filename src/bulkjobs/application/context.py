@@ -63,7 +63,9 @@ class Caller(Scope):
 
 
 def no_such(what: str, name: str, listed_by: str) -> Refusal:
-    return Refusal(Code.NOT_FOUND, f"There is no {what} {quoted(name)}. See `{listed_by}`.")
+    return Refusal(
+        Code.NOT_FOUND, f"There is no {what} {quoted(name)}. Check the list (`{listed_by}`)."
+    )
 
 
 def record(

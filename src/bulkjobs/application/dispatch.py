@@ -9,8 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from bulkjobs.application.claim import Errand, Errands, claim
 from bulkjobs.application.receipts import absorb
 from bulkjobs.application.remote_editing import RemoteEdit
-from bulkjobs.application.slices import Bench, Slice
-from bulkjobs.domain.jobs import Job
+from bulkjobs.application.slices import Bench, NotOurs, Slice, Step
 from bulkjobs.domain.remote.messages import Event, Sent, Verdict
 from bulkjobs.ports.faults import CommitUnknown, Fault
 from bulkjobs.ports.gateway import Gateway
@@ -31,6 +30,9 @@ def dispatch_slice(bench: Bench, due: DueJob, spent: int) -> Slice | None:
         with bench.transaction(due.tenant, Gate.CLAIM) as uow:
             if (job := uow.jobs.try_lock(due.id)) is None:
                 return None
+            kinds = {connector.kind for connector in uow.connectors.all()}
+            if kinds and kinds.isdisjoint(bench.context.gateways.traits):
+                raise NotOurs
             edit = RemoteEdit(bench.context, uow, job)
             edit.expire()
             edit.save()
@@ -46,8 +48,8 @@ def dispatch_slice(bench: Bench, due: DueJob, spent: int) -> Slice | None:
     courier = _Courier(bench, due.tenant, lease_ends)
     with ThreadPoolExecutor(REQUESTS_AT_ONCE, "bulkjobs-send") as pool:
         outcomes = list(pool.map(courier.send, errands.sends))
-        if after := _record(bench, due, errands.sends, outcomes, lease_ends):
-            done = done._replace(after=after.tally)
+        if step := _record(bench, due, errands.sends, outcomes, lease_ends):
+            done = done.then(step)
         list(pool.map(courier.wake, errands.wakes))
         found: dict[str, list[Event]] = defaultdict(list)
         for errand, event in zip(errands.looks, pool.map(courier.look, errands.looks), strict=True):
@@ -55,7 +57,8 @@ def dispatch_slice(bench: Bench, due: DueJob, spent: int) -> Slice | None:
                 found[errand.connector.name].append(event)
     for connector, events in found.items():
         with bench.seats:
-            absorb(bench.context, due.tenant, connector, events)
+            steps = absorb(bench.context, due.tenant, connector, events)
+        done = next((done.then(step) for step in steps if step.job.id == due.id), done)
     return done
 
 
@@ -97,7 +100,7 @@ class _Courier:
 
 def _record(
     bench: Bench, due: DueJob, sends: Sequence[Errand], outcomes: Sequence[Sent], lease_ends: float
-) -> Job | None:
+) -> Step | None:
     """Keep trying while the lease lasts: an outcome that is lost makes its target uncertain."""
     while sends:
         try:
@@ -111,7 +114,7 @@ def _record(
                             edit.report(case, command, outcome)
                     edit.save()
                     uow.commit()
-                    return edit.job
+                    return edit.step
                 return None
         except Fault:
             if time.monotonic() > lease_ends or bench.stopping.wait(0.25):

@@ -2,17 +2,24 @@
 
 from collections.abc import Sequence
 
+from bulkjobs.application.slices import Step
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs import Job
 from bulkjobs.domain.settling import settle, steer
 from bulkjobs.domain.targets import CANCELLED, PENDING, Target
-from bulkjobs.ports.storage import UnitOfWork
+from bulkjobs.ports.storage import DueJob, UnitOfWork
 
 
 class JobEdit:
     def __init__(self, uow: UnitOfWork, job: Job) -> None:
         self.uow = uow
-        self.job = self._stored = job
+        self.job = self._stored = self._opened = job
+
+    @property
+    def step(self) -> Step:
+        job = self.job
+        named = DueJob(self.uow.tenant.slug, job.id, job.operation, job.remote)
+        return Step(named, self._opened.tally, job.tally)
 
     def next_slice(self, most: int) -> tuple[list[Target], int]:
         """Untried targets first, then those that are due; and where they leave the cursor."""

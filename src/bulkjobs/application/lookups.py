@@ -29,14 +29,18 @@ def find_job(uow: UnitOfWork, job_id: str, creator: str | None) -> Job:
     if len(found) > 1:
         raise invalid(f"Several jobs begin with {quoted(prefix)}. Give more of the id.")
     if not found:
-        raise no_such("job", prefix, "jobs list")
+        raise no_such_job(prefix, creator)
     return found[0]
 
 
 def lock_job(uow: UnitOfWork, job_id: str, creator: str | None) -> Job:
     for job in uow.jobs.lock([find_job(uow, job_id, creator).id]):
         return job
-    raise no_such("job", job_id, "jobs list")
+    raise no_such_job(job_id, creator)
+
+
+def no_such_job(job_id: str, creator: str | None) -> Refusal:
+    return no_such("job", job_id.strip().lower(), "jobs list" if creator else "approvals list")
 
 
 def authority_of(uow: UnitOfWork, job: Job, operation: Operation, grant: Grant | None) -> Authority:

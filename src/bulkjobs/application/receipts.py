@@ -7,6 +7,7 @@ from datetime import datetime
 from bulkjobs.application.context import Context
 from bulkjobs.application.enrolling import check_in, void
 from bulkjobs.application.remote_editing import RemoteEdit, lock_remote
+from bulkjobs.application.slices import Step
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.operations.commands import Erase
 from bulkjobs.domain.remote.commands import Command
@@ -23,7 +24,7 @@ from bulkjobs.domain.targets import PENDING, UNRESOLVED
 from bulkjobs.ports.storage import Gate, UnitOfWork
 
 
-def absorb(context: Context, tenant: str, connector: str, events: Sequence[Event]) -> None:
+def absorb(context: Context, tenant: str, connector: str, events: Sequence[Event]) -> list[Step]:
     """Commit what the events say. One about a command that is not ours changes nothing."""
     check_ins = [each for each in events if isinstance(each, Enrolled | TokenUpdated | CheckedOut)]
     news = [each for each in events if isinstance(each, Receipt | Held)]
@@ -50,6 +51,7 @@ def absorb(context: Context, tenant: str, connector: str, events: Sequence[Event
             edit.save()
         _mark_seen(uow, connector, [each for each in events if not isinstance(each, Held)])
         uow.commit()
+        return [edit.step for edit in edits.values()]
 
 
 def _is_erase_done(command: Command, news: Receipt | Held) -> bool:

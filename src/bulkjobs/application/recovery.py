@@ -78,7 +78,7 @@ def _check_one_kind_each(kinds: dict[str, set[str]]) -> None:
         raise Refusal(Code.CONFLICT, message, serials=certain)
     for serial, names in kinds.items():
         if len(names) > 1:
-            message = f"{serial} has {listing(sorted(names))} in doubt. Say which one you mean."
+            message = f"{serial} has {listing(sorted(names))} in doubt. Say which (--command)."
             raise Refusal(Code.CONFLICT, message, serials=[serial], operations=sorted(names))
 
 

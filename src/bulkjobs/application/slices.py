@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bulkjobs.application.context import Context
 from bulkjobs.domain.jobs import Job
 from bulkjobs.domain.tally import Tally
-from bulkjobs.ports.storage import Gate, UnitOfWork
+from bulkjobs.ports.storage import DueJob, Gate, UnitOfWork
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,18 @@ class Bench:
             yield uow
 
 
+class NotOurs(Exception):
+    """The job is for another program, which knows its kind of connector."""
+
+
+class Step(NamedTuple):
+    """How one committed transaction changed a job's counts."""
+
+    job: DueJob
+    before: Tally
+    after: Tally
+
+
 class Slice(NamedTuple):
     """What one transaction on one job came to."""
 
@@ -42,3 +54,8 @@ class Slice(NamedTuple):
         wake_at = after.course.wake_at
         still_due = wake_at is not None and wake_at <= uow.now
         return cls(spent, spent >= share, still_due, before.tally, after.tally)
+
+    def then(self, step: Step) -> "Slice":
+        """With a later transaction's changes, but not those that others made in between."""
+        counts = zip(self.after, step.before, step.after, strict=True)
+        return self._replace(after=Tally._make(ours - old + new for ours, old, new in counts))

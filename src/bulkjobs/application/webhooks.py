@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from bulkjobs.application.context import Context
 from bulkjobs.application.receipts import absorb
+from bulkjobs.application.slices import Step
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.remote.catalogue import Connector
 from bulkjobs.domain.remote.messages import Event
@@ -36,14 +37,23 @@ class Inbox:
         self._writing: dict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
         self._connectors: dict[tuple[str, str], tuple[float, Connector]] = {}
 
-    def receive(self, tenant: str, name: str, body: bytes, headers: Mapping[str, str]) -> None:
-        """Returns once the events are committed. A bad signature or body changes nothing."""
+    def receive(
+        self, tenant: str, name: str, body: bytes, headers: Mapping[str, str]
+    ) -> Sequence[Step]:
+        """Returns once the events are committed. A bad signature or body changes nothing.
+
+        Of the requests that shared the commit, one is told what it did to each job.
+        """
         if len(body) > MAX_WEBHOOK_BYTES:
             raise Refusal(Code.TOO_LARGE, f"A webhook holds at most {MAX_WEBHOOK_BYTES:,} bytes.")
-        gateway = self._context.gateways.open(tenant, self._connector(tenant, name))
+        connector = self._connector(tenant, name)
         lowered = {header.lower(): value for header, value in headers.items()}
-        if events := gateway.read_webhook(body, lowered):
-            self._commit((tenant, name), events)
+        try:
+            events = self._context.gateways.open(tenant, connector).read_webhook(body, lowered)
+        except Refusal as refusal:
+            is_stranger = refusal.code in (Code.UNAUTHENTICATED, Code.MISCONFIGURED)
+            raise _unsigned() if is_stranger else refusal from None
+        return self._commit((tenant, name), events) if events else ()
 
     def _connector(self, tenant: str, name: str) -> Connector:
         read_at, connector = self._connectors.get((tenant, name), (0.0, None))
@@ -57,12 +67,11 @@ class Inbox:
             if connector is None:
                 raise
         if connector is None:
-            # As for a wrong signature, so that a stranger learns no names.
-            raise Refusal(Code.UNAUTHENTICATED, "The webhook's signature is missing or wrong.")
+            raise _unsigned()
         self._connectors[tenant, name] = (time.monotonic(), connector)
         return connector
 
-    def _commit(self, key: tuple[str, str], events: Sequence[Event]) -> None:
+    def _commit(self, key: tuple[str, str], events: Sequence[Event]) -> Sequence[Step]:
         give_up = time.monotonic() + _PATIENCE
         with self._guard:
             batch, writing = self._filling[key], self._writing[key]
@@ -73,13 +82,24 @@ class Inbox:
                     del self._filling[key]
             while not batch.committed:
                 try:
-                    absorb(self._context, *key, batch.events)
-                    batch.committed = True
+                    steps = absorb(self._context, *key, batch.events)
                 except Fault:
                     if time.monotonic() > give_up:
                         raise
                     time.sleep(0.25)
                 except Exception:
                     # One request's events must not cost the others theirs.
-                    absorb(self._context, *key, events)
-                    return
+                    return absorb(self._context, *key, events)
+                else:
+                    batch.committed = True
+                    return steps
+        return ()
+
+
+def _unsigned() -> Refusal:
+    # The same for a connector that does not exist, so that a stranger learns no names.
+    return Refusal(
+        Code.UNAUTHENTICATED,
+        "The webhook's signature is missing or wrong. Check its address, and that the MDM server "
+        "signs with the connector's webhook secret.",
+    )

@@ -18,7 +18,7 @@ from typing import Literal
 from bulkjobs.application.apply import apply_slice
 from bulkjobs.application.context import Context
 from bulkjobs.application.dispatch import dispatch_slice
-from bulkjobs.application.slices import Bench, Slice
+from bulkjobs.application.slices import Bench, NotOurs, Slice
 from bulkjobs.application.syncing import tend_connector
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.ports.faults import CommitUnknown, Fault, Transient, Unavailable
@@ -76,6 +76,7 @@ class Worker:
         self._guard = threading.Lock()
         self._turns: dict[Lane, list[DueJob]] = {}  # lanes under way, and their due jobs
         self._resting: dict[tuple[Lane, str], float] = {}  # jobs to leave alone for a while
+        self._not_ours: set[str] = set()
         self._goes_on = settings.pace == "eager"
         self._is_daemon = False
         self._error: Exception | None = None
@@ -158,7 +159,8 @@ class Worker:
         agenda = self._context.storage.agenda()
         lanes: dict[Lane, list[DueJob]] = defaultdict(list)
         for job in agenda.jobs:
-            if self._only in (None, job.id) and self._context.operations.knows(job.operation):
+            is_ours = self._context.operations.knows(job.operation) and job.id not in self._not_ours
+            if is_ours and self._only in (None, job.id):
                 lanes[job.tenant, "remote" if job.remote else "local"].append(job)
         for tenant, name in () if self._only else agenda.connectors:
             lanes[tenant, "connectors"].append(DueJob(tenant, name, "sync", remote=True))
@@ -212,6 +214,8 @@ class Worker:
                 if self._observer:
                     self._observer(job, result, time.monotonic() - started)
                 return result
+        except NotOurs:
+            self._not_ours.add(job.id)
         except (Transient, CommitUnknown):
             pass  # the next slice reads the state afresh
         except Exception as error:

@@ -82,7 +82,9 @@ class User:
 
 
 def no_such_tenant(slug: str) -> Refusal:
-    return Refusal(Code.NOT_FOUND, f"There is no tenant {quoted(slug)}. See `tenants list`.")
+    return Refusal(
+        Code.NOT_FOUND, f"There is no tenant {quoted(slug)}. Check the list (`tenants list`)."
+    )
 
 
 def is_slug(text: str) -> bool:

@@ -30,7 +30,7 @@ _CONNECTION_DEFAULTS = {
 
 # Every statement of ours looks rows up by key, and must cost what its batch costs whatever the
 # statistics say. These leave the planner that one way. The last frees a frozen process's locks.
-_SETTINGS = (
+SETTINGS = (
     "enable_seqscan = off",
     "enable_bitmapscan = off",
     "enable_hashjoin = off",
@@ -123,7 +123,7 @@ def is_behind_pooler(driver: psycopg.Connection[Any]) -> bool:
 def _fit_out(connection: Connection) -> Link:
     driver = _driver_of(connection)
     schema.require_current(schema.revision_of(driver))
-    settings = list(_SETTINGS)
+    settings = list(SETTINGS)
     if schema.skips_policies(driver):
         if not schema.role_is_ready(driver):
             raise Refusal(
