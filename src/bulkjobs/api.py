@@ -7,6 +7,7 @@ from bulkjobs.application.paging import every
 from bulkjobs.application.views import DeviceView, JobView, Page, Preview, TargetView
 from bulkjobs.container import connect
 from bulkjobs.domain.access import Grant, Permission
+from bulkjobs.domain.credentials import Kind
 from bulkjobs.domain.fields import Edit, Field, FieldName
 from bulkjobs.domain.operations.base import LocalOperation
 from bulkjobs.domain.operations.commands import (
@@ -31,13 +32,15 @@ from bulkjobs.domain.operations.set_location import SetLocation
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.rows import InventoryRow, Platform
 from bulkjobs.domain.serials import Entry
+from bulkjobs.ports.authorisation import Authorisation
+from bulkjobs.ports.clock import Clock
 
 __all__ = [
-    "Admin", "App", "ApplySettings", "ClearPasscode", "Code", "DeviceView", "DisableLostMode",
-    "Edit", "EnableLostMode", "Entry", "Erase", "Field", "FieldName", "Grant", "InstallApp",
-    "InstallProfile", "InventoryRow", "JobView", "LocalOperation", "Lock", "Mishap", "Mood",
-    "Page", "Permission", "Platform", "Preview", "Query", "Refusal", "ReleaseLocation",
-    "RemoveApp", "RemoveProfile", "Restart", "Session", "SetAssetTag", "SetLocation", "SetName",
-    "SettableClock", "ShutDown", "SimulatedDevice", "SimulatedFleet", "TargetView", "connect",
-    "every",
+    "Admin", "App", "ApplySettings", "Authorisation", "ClearPasscode", "Clock", "Code",
+    "DeviceView", "DisableLostMode", "Edit", "EnableLostMode", "Entry", "Erase", "Field",
+    "FieldName", "Grant", "InstallApp", "InstallProfile", "InventoryRow", "JobView", "Kind",
+    "LocalOperation", "Lock", "Mishap", "Mood", "Page", "Permission", "Platform", "Preview",
+    "Query", "Refusal", "ReleaseLocation", "RemoveApp", "RemoveProfile", "Restart", "Session",
+    "SetAssetTag", "SetLocation", "SetName", "SettableClock", "ShutDown", "SimulatedDevice",
+    "SimulatedFleet", "TargetView", "connect", "every",
 ]  # fmt: skip

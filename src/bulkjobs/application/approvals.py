@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from bulkjobs.application.context import Caller, record
 from bulkjobs.application.editing import JobEdit
-from bulkjobs.application.lookups import lock_job, no_such_job
+from bulkjobs.application.lookups import the_one
 from bulkjobs.application.read_jobs import job_view
 from bulkjobs.application.remote_editing import edit_of
 from bulkjobs.application.views import ApprovalView, JobView, Page
@@ -48,11 +48,13 @@ def reject(me: Caller, job_id: str) -> JobView:
 @contextmanager
 def _deciding(me: Caller, job_id: str) -> Iterator[tuple[JobEdit, Grant]]:
     with me._acting(Gate.ADMIT, {Permission.APPROVE}) as (uow, grant):
-        job = lock_job(uow, job_id, creator=None)
+        prefix = job_id.strip().lower()
+        # Only among the requests, so that a prefix tells nothing of other people's jobs.
+        named = [job.id for job in uow.jobs.unfinished() if prefix and job.id.startswith(prefix)]
+        jobs = [job for job in uow.jobs.lock(named) if _serials_to_approve(uow, grant, job)]
+        job = the_one(jobs, prefix, "approvals list")
         if job.creator == me.user:
             raise Refusal(Code.FORBIDDEN, "This is your own job. A second person must decide.")
-        if not _serials_to_approve(uow, grant, job):
-            raise no_such_job(job_id, creator=None)
         yield edit_of(me.context, uow, job), grant
         uow.commit()
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from bulkjobs.application.lookups import authority_of, conflicts_of, routes_to
+from bulkjobs.application.lookups import authority_of, conflicts_of, routes_of
 from bulkjobs.application.remote_editing import Case, RemoteEdit
 from bulkjobs.application.slices import Bench
 from bulkjobs.domain.causes import Cause
@@ -78,15 +78,14 @@ def _start(bench: Bench, edit: RemoteEdit, cases: Sequence[Case], errands: Erran
     uow, job, operation, rules = edit.uow, edit.job, edit.operation, edit.rules
     serials = [case.target.serial for case in cases]
     authority = authority_of(uow, job, operation, uow.grant(job.creator))
-    routes, devices = routes_to(bench.context, uow, serials), uow.devices.get(serials)
+    routes = routes_of(bench.context, uow, operation, serials)
     conflicts = conflicts_of(uow, job, operation, serials)
     writer = _OrderWriter(bench, edit, serials)
     for case in cases:
-        device = devices[case.target.serial]
-        route = routes.find(device, operation)
-        denial = authority.refuses(device.campus)
-        if denial or device.serial in conflicts or isinstance(route, str):
-            cause = Cause.COMMAND_CONFLICT if device.serial in conflicts else Cause.NOT_ENROLLED
+        serial = case.target.serial
+        route, denial = routes[serial], authority.refuses(case.target.campus)
+        if denial or serial in conflicts or isinstance(route, str):
+            cause = Cause.COMMAND_CONFLICT if serial in conflicts else Cause.NOT_ENROLLED
             edit.move(case, case.state.attempted().ended(FAILED, uow.now, denial or cause))
             errands.refused += 1
             continue

@@ -1,7 +1,7 @@
 """Reads that several use cases share."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from bulkjobs.application.context import Context, no_such
 from bulkjobs.domain.access import Authority, Grant
@@ -11,7 +11,7 @@ from bulkjobs.domain.listing import Serials, entries_of, missing, unresolved
 from bulkjobs.domain.operations.base import Effect, Operation, RemoteOperation
 from bulkjobs.domain.refusals import Code, Refusal, invalid
 from bulkjobs.domain.remote.conflicts import conflicts
-from bulkjobs.domain.remote.enrolments import Routes
+from bulkjobs.domain.remote.enrolments import Route, Routes
 from bulkjobs.domain.serials import defect, normalise
 from bulkjobs.domain.targets import UNRESOLVED
 from bulkjobs.domain.text import quoted
@@ -21,26 +21,23 @@ _ID_PREFIX = re.compile("[0-9a-f-]{1,36}")
 _AN_ID = "00000000-0000-0000-0000-000000000000"
 
 
-def find_job(uow: UnitOfWork, job_id: str, creator: str | None) -> Job:
+def find_job(uow: UnitOfWork, job_id: str, creator: str) -> Job:
     """By its id or a unique prefix. To anyone but its creator, a job does not exist."""
     prefix = str(job_id).strip().lower()
     is_id = _ID_PREFIX.fullmatch(prefix) and _AN_ID.startswith(re.sub("[^-]", "0", prefix))
-    found = uow.jobs.starting_with(prefix, creator) if is_id else []
-    if len(found) > 1:
+    return the_one(uow.jobs.starting_with(prefix, creator) if is_id else [], prefix)
+
+
+def lock_job(uow: UnitOfWork, job_id: str, creator: str) -> Job:
+    return the_one(uow.jobs.lock([find_job(uow, job_id, creator).id]), job_id)
+
+
+def the_one(jobs: Sequence[Job], prefix: str, listed_by: str = "jobs list") -> Job:
+    if len(jobs) > 1:
         raise invalid(f"Several jobs begin with {quoted(prefix)}. Give more of the id.")
-    if not found:
-        raise no_such_job(prefix, creator)
-    return found[0]
-
-
-def lock_job(uow: UnitOfWork, job_id: str, creator: str | None) -> Job:
-    for job in uow.jobs.lock([find_job(uow, job_id, creator).id]):
-        return job
-    raise no_such_job(job_id, creator)
-
-
-def no_such_job(job_id: str, creator: str | None) -> Refusal:
-    return no_such("job", job_id.strip().lower(), "jobs list" if creator else "approvals list")
+    if not jobs:
+        raise no_such("job", prefix, listed_by)
+    return jobs[0]
 
 
 def authority_of(uow: UnitOfWork, job: Job, operation: Operation, grant: Grant | None) -> Authority:
@@ -80,9 +77,16 @@ def no_such_device(serial: str) -> Refusal:
     )
 
 
-def routes_to(context: Context, uow: UnitOfWork, serials: Collection[str]) -> Routes:
+def routes_of(
+    context: Context, uow: UnitOfWork, operation: Operation, serials: Collection[str]
+) -> dict[str, Route | str]:
+    """For a remote operation, each device's route or why it has none."""
+    if not isinstance(operation, RemoteOperation):
+        return {}
     connectors = {connector.name: connector for connector in uow.connectors.all()}
-    return Routes(uow.enrolments.active(serials), connectors, context.gateways.traits)
+    routes = Routes(uow.enrolments.active(serials), connectors, context.gateways.traits)
+    devices = uow.devices.get(serials)
+    return {serial: routes.find(device, operation) for serial, device in devices.items()}
 
 
 def conflicts_of(

@@ -1,13 +1,13 @@
 """The checks that a submission and its preview share, and the job that they come to."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple, TypedDict
 
 from bulkjobs.application import resolving
 from bulkjobs.application.context import Context, no_such
-from bulkjobs.application.lookups import conflicts_of, database_of, routes_to
+from bulkjobs.application.lookups import conflicts_of, database_of, routes_of
 from bulkjobs.domain import admission
 from bulkjobs.domain.access import Grant
 from bulkjobs.domain.guardrails import Guardrails
@@ -30,8 +30,7 @@ from bulkjobs.domain.operations.commands import (
 )
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.remote import conflicts
-from bulkjobs.domain.remote.enrolments import certificate_notice, check_certificate
-from bulkjobs.domain.serials import Entry
+from bulkjobs.domain.remote.enrolments import Route, certificate_notice, check_certificate
 from bulkjobs.domain.settling import settle
 from bulkjobs.domain.tally import Tally
 from bulkjobs.domain.targets import Target
@@ -89,7 +88,13 @@ def plan(context: Context, uow: UnitOfWork, grant: Grant, request: Request) -> P
         raise invalid("The deadline has already passed. Give a later one.")
     if request.by_asset_tag:
         entries = resolving.by_asset_tag(uow, grant, entries)
-    campuses = resolving.campuses_of(uow, grant, entries)
+    campuses, problems = resolving.campuses_of(uow, grant, entries)
+    routes = routes_of(context, uow, operation, campuses)
+    for serial, route in routes.items():
+        if isinstance(route, str):
+            problems[serial] = Problem(serial, entries[serial].line, route)
+    if problems:
+        raise unresolved([problems[serial] for serial in entries if serial in problems])
     targets = [
         Target(position, serial, campuses[serial], entry.value)
         for position, (serial, entry) in enumerate(entries.items(), 1)
@@ -98,7 +103,10 @@ def plan(context: Context, uow: UnitOfWork, grant: Grant, request: Request) -> P
     if not isinstance(operation, RemoteOperation):
         return Plan(job, targets)
     _check_catalogue(uow, operation)
-    warnings = _check_routes(context, uow, operation, entries)
+    connectors = {route.connector for route in routes.values() if isinstance(route, Route)}
+    for connector in connectors:
+        check_certificate(connector, uow.now)
+    warnings = sorted(filter(None, (certificate_notice(each, uow.now) for each in connectors)))
     if found := conflicts_of(uow, job, operation, entries):
         raise conflicts.refusal({serial: found[serial] for serial in entries if serial in found})
     return Plan(job, targets, warnings)
@@ -149,22 +157,3 @@ def _check_catalogue(uow: UnitOfWork, operation: RemoteOperation) -> None:
                 f"The profile {quoted(profile.name)} holds more than restrictions, Wi-Fi or proxy "
                 "settings, so it is not safe to repeat. Send it with install-profile."
             )
-
-
-def _check_routes(
-    context: Context, uow: UnitOfWork, operation: RemoteOperation, entries: Mapping[str, Entry]
-) -> list[str]:
-    """Refuse unless the command can reach every device. Returns the warnings."""
-    routes, devices = routes_to(context, uow, entries), uow.devices.get(entries)
-    problems, connectors = [], {}
-    for serial in filter(devices.__contains__, entries):
-        route = routes.find(devices[serial], operation)
-        if isinstance(route, str):
-            problems.append(Problem(serial, entries[serial].line, route))
-        else:
-            connectors[route.connector.name] = route.connector
-    if problems:
-        raise unresolved(problems)
-    for connector in connectors.values():
-        check_certificate(connector, uow.now)
-    return list(filter(None, (certificate_notice(each, uow.now) for each in connectors.values())))

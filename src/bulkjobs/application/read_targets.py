@@ -1,19 +1,19 @@
 """Reading a job's targets."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 from bulkjobs.application import paging
 from bulkjobs.application.context import Caller
-from bulkjobs.application.lookups import authority_of, find_job
-from bulkjobs.application.read_jobs import seen_since
+from bulkjobs.application.lookups import find_job
+from bulkjobs.application.rulings import rulings, seen_lately
 from bulkjobs.application.views import AttemptView, ErrorView, Page, RemoteTargetView, TargetView
 from bulkjobs.domain import census
 from bulkjobs.domain.jobs import Job
 from bulkjobs.domain.refusals import invalid
-from bulkjobs.domain.retrying import Remedy, RetryRules
-from bulkjobs.domain.targets import FAILED, PENDING, UNCERTAIN, Status, Target
+from bulkjobs.domain.retrying import Remedy
+from bulkjobs.domain.targets import PENDING, Status, Target
 from bulkjobs.domain.tenants import MAX_JOB_SIZE
 from bulkjobs.domain.text import quoted
 from bulkjobs.ports.storage import UnitOfWork
@@ -48,13 +48,13 @@ def targets(
         else:
             found = uow.targets.page(job.id, statuses, grant.campuses, after, rows)
         page = paging.cut(found, limit, lambda target: target.position)
-        rules = None
+        retryable = set()
         if me.context.operations.knows(job.operation):
-            operation = me.context.operations.restore(job.operation, job.input)
-            rules = RetryRules(job, operation, authority_of(uow, job, operation, grant))
+            ruled = rulings(me.context, uow, grant, job, page.items)
+            retryable = {each.serial for each, ruling in ruled if ruling.remedy is Remedy.ATTEMPT}
         if job.remote:
-            return Page(_remote_views(uow, job, page.items, rules), page.next_cursor)
-        return Page([TargetView(*_common(each, rules)) for each in page], page.next_cursor)
+            return Page(_remote_views(uow, job, page.items, retryable), page.next_cursor)
+        return Page([TargetView(*_common(each, retryable)) for each in page], page.next_cursor)
 
 
 def _one_of(choices: Iterable[str], given: str, what: str) -> str:
@@ -68,28 +68,14 @@ def _in_column(uow: UnitOfWork, wanted: census.Column, targets: list[Target]) ->
     return [t for t in targets if census.column(t.state, seen_lately=t.serial in seen) is wanted]
 
 
-def seen_lately(uow: UnitOfWork, targets: Sequence[Target]) -> set[str]:
-    """Of the devices that have yet to answer, those with a recent heartbeat."""
-    since = seen_since(uow)
-    waiting = uow.devices.get([target.serial for target in targets if target.state.awaits_device])
-    return {
-        serial for serial, each in waiting.items() if each.last_seen and each.last_seen >= since
-    }
-
-
-def _common(target: Target, rules: RetryRules | None) -> tuple[Any, ...]:
+def _common(target: Target, retryable: Set[str]) -> tuple[Any, ...]:
     state, result = target.state, target.result
-    retryable = (
-        state.status in (FAILED, UNCERTAIN)
-        and rules is not None
-        and rules.rule(target).remedy is Remedy.ATTEMPT
-    )
     return (
         target.serial,
         state.status,
         state.attempts,
         state.due_at if state.status is PENDING and not state.asking else None,
-        retryable,
+        target.serial in retryable,
         ErrorView(state.cause.value, state.cause.sentence) if state.cause else None,
         result and {key: result[key] for key in _SHOWN_IN_RESULT if key in result},
         state.finished_at,
@@ -97,7 +83,7 @@ def _common(target: Target, rules: RetryRules | None) -> tuple[Any, ...]:
 
 
 def _remote_views(
-    uow: UnitOfWork, job: Job, targets: Sequence[Target], rules: RetryRules | None
+    uow: UnitOfWork, job: Job, targets: Sequence[Target], retryable: Set[str]
 ) -> list[TargetView]:
     attempts = defaultdict(list)
     for command in uow.commands.of_targets(job.id, [target.position for target in targets]):
@@ -120,7 +106,7 @@ def _remote_views(
             counted_in is census.Column.OFFLINE,
         )
         row: tuple[Any, ...] = (
-            *_common(target, rules),
+            *_common(target, retryable),
             *remote,
             counted_in,
             attempts[target.position],

@@ -88,7 +88,8 @@ def pins(me: Caller, serial: str) -> Page[RevealedPin]:
     with me._acting(Gate.WORK, {Permission.LOCK}) as (uow, grant):
         campus = uow.devices.campuses_of(sound([serial])).get(serial)
         stored = uow.pins.of_devices(sound([serial]))
-        campus = campus or (stored[0].campus if stored else None)
+        if campus is None and stored:  # it was deleted, and its history says from where
+            campus = uow.audit.page(serial=serial, limit=1)[0][1].campus
         if campus is None or not grant.sees(campus):
             raise no_such_device(serial)
         vault = me.context.vault

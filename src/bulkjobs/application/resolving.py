@@ -18,14 +18,14 @@ _GUESS_SLIPS_FOR = 25
 _LONGEST_SLIPPED = 40
 
 
-def campuses_of(uow: UnitOfWork, grant: Grant, entries: Mapping[str, Entry]) -> dict[str, str]:
-    """Each serial's campus, or a refusal that lists every serial out of the user's sight."""
+def campuses_of(
+    uow: UnitOfWork, grant: Grant, entries: Mapping[str, Entry]
+) -> tuple[dict[str, str], dict[str, Problem]]:
+    """The campus of each serial in the user's sight, and what is wrong with each of the others."""
     found = _visible(uow, grant, entries)
-    if lost := [serial for serial in entries if serial not in found]:
-        guesses = _suggest(uow, grant, lost, found)
-        problems = [missing(each, entries[each].line, guesses.get(each, ())) for each in lost]
-        raise unresolved(problems)
-    return found
+    lost = [serial for serial in entries if serial not in found]
+    guesses = _suggest(uow, grant, lost, found) if lost else {}
+    return found, {each: missing(each, entries[each].line, guesses.get(each, ())) for each in lost}
 
 
 def by_asset_tag(uow: UnitOfWork, grant: Grant, tags: Mapping[str, Entry]) -> dict[str, Entry]:

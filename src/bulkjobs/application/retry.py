@@ -2,19 +2,19 @@
 
 from bulkjobs.application.context import Caller, record
 from bulkjobs.application.editing import JobEdit
-from bulkjobs.application.lookups import authority_of, conflicts_of, distinct, find_job, lock_job
+from bulkjobs.application.lookups import distinct, find_job, lock_job
 from bulkjobs.application.read_jobs import connectors_of, job_view
-from bulkjobs.application.read_targets import seen_lately
 from bulkjobs.application.remote_editing import RemoteEdit, edit_of
+from bulkjobs.application.rulings import rulings
 from bulkjobs.application.views import RetryView, SerialReason
 from bulkjobs.domain.admission import check_room
 from bulkjobs.domain.jobs import Job
 from bulkjobs.domain.listing import Problem, Serials, unresolved
 from bulkjobs.domain.remote.delivery import awaited
 from bulkjobs.domain.remote.enrolments import check_certificate
-from bulkjobs.domain.retrying import Remedy, RetryRules, Ruling, nothing
-from bulkjobs.domain.targets import FAILED, UNCERTAIN, UNRESOLVED, Target
-from bulkjobs.ports.storage import Gate, UnitOfWork
+from bulkjobs.domain.retrying import Remedy
+from bulkjobs.domain.targets import FAILED, UNRESOLVED, Target
+from bulkjobs.ports.storage import Gate
 
 
 def retry(
@@ -37,10 +37,9 @@ def retry(
         visible = uow.targets.page(job.id, statuses, grant.campuses)
         if named and (strangers := named - {target.serial for target in visible}):
             raise unresolved([Problem(each, None, "not in this job") for each in sorted(strangers)])
-        rules = RetryRules(job, operation, authority_of(uow, job, operation, grant))
-        rulings = _rulings(uow, rules, visible, named)
+        ruled = rulings(me.context, uow, grant, job, visible, named)
         released, woken = (
-            [target for target, ruling in rulings if ruling.remedy is remedy]
+            [target for target, ruling in ruled if ruling.remedy is remedy]
             for remedy in (Remedy.ATTEMPT, Remedy.WAKE)
         )
 
@@ -48,7 +47,7 @@ def retry(
         if edit:
             uow.commit()
 
-    reasons = [(each.remedy, SerialReason(target.serial, each.reason)) for target, each in rulings]
+    reasons = [(each.remedy, SerialReason(target.serial, each.reason)) for target, each in ruled]
     return RetryView(
         **vars(view),
         released=len(released),
@@ -56,29 +55,6 @@ def retry(
         skipped=[reason for remedy, reason in reasons if remedy is Remedy.NONE],
         retried=[reason for remedy, reason in reasons if remedy is not Remedy.NONE],
     )
-
-
-def _rulings(
-    uow: UnitOfWork, rules: RetryRules, visible: list[Target], named: set[str] | None
-) -> list[tuple[Target, Ruling]]:
-    def is_of_interest(target: Target) -> bool:
-        state = target.state
-        unsuccessful = state.status in (FAILED, UNCERTAIN) or state.awaits_device
-        return unsuccessful or target.serial in (named or ())
-
-    targets = list(filter(is_of_interest, visible))
-    seen = seen_lately(uow, targets)
-    conflicts = conflicts_of(uow, rules.job, rules.operation, [each.serial for each in targets])
-
-    def rule(target: Target) -> Ruling:
-        if named and target.serial not in named:
-            return nothing("Its serial was not named.")
-        ruling = rules.rule(target, named=bool(named), offline=target.serial not in seen)
-        if ruling.remedy is Remedy.ATTEMPT and target.serial in conflicts:
-            return nothing(conflicts[target.serial])
-        return ruling
-
-    return [(target, rule(target)) for target in targets]
 
 
 def _release(edit: JobEdit, released: list[Target], woken: list[Target]) -> Job:

@@ -47,6 +47,7 @@ def submit(
     with me._acting(Gate.ADMIT) as (uow, grant):
         if key and (first := uow.jobs.with_key(me.user, key)):
             admission.check_replay(first, content)
+            check_count(first.size, options.get("expect"), required=False)
             return job_view(uow, grant, first)
         job, targets, warnings = plan(me.context, uow, grant, request)
         check_count(job.size, options.get("expect"), required=isinstance(operation, Erase))

@@ -28,7 +28,8 @@ class Guardrails(NamedTuple):
         start, deadline = _in_utc(self.not_before), _in_utc(self.deadline)
         if start and deadline and deadline <= start:
             raise invalid("The deadline is not after the start time. Move one of them.")
-        return self._replace(not_before=start, deadline=deadline, waves=tuple(self.waves))
+        share = None if self.stop_at is None else float(self.stop_at)
+        return Guardrails(start, deadline, tuple(self.waves), share, bool(self.again))
 
     def wave_end(self, after: int, size: int) -> int:
         """The last position of the wave that follows the given position."""

@@ -9,7 +9,7 @@ from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs import Job
 from bulkjobs.domain.operations.base import Operation, RemoteOperation
 from bulkjobs.domain.remote.messages import Answer
-from bulkjobs.domain.targets import FAILED, TOTAL_ATTEMPTS, UNCERTAIN, Target
+from bulkjobs.domain.targets import FAILED, TOTAL_ATTEMPTS, UNCERTAIN, State, Target
 
 
 class Remedy(StrEnum):
@@ -27,6 +27,10 @@ def nothing(reason: str) -> Ruling:
     return Ruling(Remedy.NONE, reason)
 
 
+def is_of_concern(state: State) -> bool:
+    return state.status in (FAILED, UNCERTAIN) or state.awaits_device
+
+
 @dataclass(frozen=True, slots=True)
 class RetryRules:
     job: Job
@@ -35,7 +39,7 @@ class RetryRules:
 
     def rule(self, target: Target, *, named: bool = False, offline: bool = False) -> Ruling:
         state = target.state
-        if state.status not in (FAILED, UNCERTAIN) and not state.awaits_device:
+        if not is_of_concern(state):
             return nothing(f"Its status is {state.status}, which a retry does not touch.")
         if self.job.course.cancel_asked:
             return nothing("The job was cancelled. Start a new one.")

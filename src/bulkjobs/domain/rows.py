@@ -52,7 +52,11 @@ def screen(rows: Iterable[InventoryRow]) -> tuple[dict[str, InventoryRow], list[
     skipped: list[Skipped] = []
     shared: set[str] = set()
     for row in rows:
-        serial = normalise(row.serial)
+        try:
+            row, serial = _tidy(row), normalise(row.serial)
+        except (AttributeError, TypeError, ValueError):
+            skipped.append(Skipped(row.line, str(row.serial), _WRONG_TYPE))
+            continue
         if cause := defect(serial):
             skipped.append(Skipped(row.line, row.serial, cause))
         elif (first := kept.get(serial)) is None:
@@ -72,6 +76,21 @@ def screen(rows: Iterable[InventoryRow]) -> tuple[dict[str, InventoryRow], list[
 
 
 _SHARED = "several enrolments share this serial"
+_WRONG_TYPE = "a value is of the wrong type, or the platform is not a known one"
+
+
+def _tidy(row: InventoryRow) -> InventoryRow:
+    """A host's rows need this; a file's are tidy already, and pass quickly."""
+    texts = row[1:6]
+    trimmed = tuple([None if text is None else text.strip() or None for text in texts])
+    platform, seen = row.platform, row.last_seen
+    is_typed = platform is None or type(platform) is Platform
+    if trimmed == texts and is_typed and (seen is None or seen.tzinfo):
+        return row
+    platform = Platform(platform.lower()) if platform else None
+    return InventoryRow._make(
+        (row.serial, *trimmed, platform, seen and seen.astimezone(), *row[8:])
+    )
 
 
 def _is_harmless_copy(row: InventoryRow, first: InventoryRow) -> bool:

@@ -18,6 +18,8 @@ _PLACEHOLDERS = frozenset(
         "BASE BOARD SERIAL NUMBER", "TYPE1 - SERIALNUMBER", "TBD", "#REF!", "#VALUE!", "#NAME?",
     }
 )  # fmt: skip
+# Variation selectors and fillers, which draw nothing and yet are not format characters.
+_BLANK_MARKS = re.compile("[\u034f\u115f\u1160\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 _SCIENTIFIC = re.compile(r"\d([.,]\d+)?E\+\d+")
 
 
@@ -31,9 +33,14 @@ class Entry(NamedTuple):
 
 def normalise(serial: str) -> str:
     if not serial.isascii():
-        visible = (char for char in serial if unicodedata.category(char) != "Cf")
-        serial = unicodedata.normalize("NFKC", "".join(visible))
+        visible = "".join(char for char in serial if not _is_invisible(char))
+        # Twice, since upper case can undo the first, and a stored serial must normalise to itself.
+        serial = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).upper())
     return serial.strip().upper()
+
+
+def _is_invisible(char: str) -> bool:
+    return unicodedata.category(char) == "Cf" or _BLANK_MARKS.match(char) is not None
 
 
 def defect(serial: str) -> str | None:

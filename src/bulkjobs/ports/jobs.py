@@ -25,7 +25,7 @@ class Jobs(Protocol):
     def try_lock(self, job_id: str) -> Job | None:
         """None if it is gone, or somebody else holds it."""
 
-    def starting_with(self, prefix: str, creator: str | None) -> list[Job]:
+    def starting_with(self, prefix: str, creator: str) -> list[Job]:
         """At most two. The prefix is lower-case hexadecimal, hyphenated as an id is."""
 
     def with_key(self, creator: str, key: str) -> Job | None: ...

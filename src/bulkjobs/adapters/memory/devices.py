@@ -14,11 +14,16 @@ from bulkjobs.domain.serials import normalise
 
 
 class MemoryDevices(Store):
-    def save(self, devices: Sequence[Device]) -> None:
+    def add(self, devices: Sequence[Device]) -> None:
         for device in devices:
             self._journal.put(self._tables.devices, device.serial, device)
 
-    add = save
+    def save(self, devices: Sequence[Device]) -> None:
+        for device in devices:
+            if stored := self._tables.devices.get(device.serial):
+                location = device.location._replace(stamp=stored.location.stamp)
+                tag = device.asset_tag._replace(stamp=stored.asset_tag.stamp)
+                self.add([device._replace(location=location, asset_tag=tag)])
 
     def get(self, serials: Collection[str]) -> dict[str, Device]:
         devices = self._tables.devices
@@ -40,12 +45,12 @@ class MemoryDevices(Store):
     def save_field(self, name: FieldName, stamp: Stamp, edits: Mapping[str, Edit]) -> None:
         for serial, device in self.get(edits).items():
             field = Field(*edits[serial], device.field(name).synced, stamp)
-            self.save([device._replace(**{name.value: field})])  # type: ignore[arg-type]
+            self.add([device._replace(**{name.value: field})])  # type: ignore[arg-type]
 
     def mark_seen(self, times: Mapping[str, datetime]) -> None:
         for serial, device in self.get(times).items():
             if device.last_seen is None or device.last_seen < times[serial]:
-                self.save([device._replace(last_seen=times[serial])])
+                self.add([device._replace(last_seen=times[serial])])
 
     def page(self, wanted: DeviceFilter, after: str, limit: int) -> list[Device]:
         later = (device for device in self._visible(wanted.campuses) if device.serial > after)
@@ -53,7 +58,8 @@ class MemoryDevices(Store):
 
     def locations(self, campuses: Campuses, containing: str, limit: int) -> list[str]:
         used = filter(None, {device.location.value for device in self._visible(campuses)})
-        return sorted(each for each in used if containing.lower() in each.lower())[:limit]
+        found = sorted(each for each in used if containing.lower() in each.lower())
+        return sorted(found, key=str.lower)[:limit]
 
     def remove(self, serials: Collection[str]) -> None:
         for job_id, target in MemoryTargets(self._tables, self._journal).of_devices(serials):

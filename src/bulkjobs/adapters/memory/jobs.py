@@ -18,7 +18,9 @@ class MemoryJobs(Store):
         self._journal.put(self._tables.targets, job.id, {})
 
     def save(self, job: Job) -> None:
-        self._journal.put(self._tables.jobs, job.id, job)
+        for stored in self.get([job.id]):
+            changed = stored._replace(course=job.course, tally=job.tally)
+            self._journal.put(self._tables.jobs, job.id, changed)
 
     def get(self, ids: Collection[str]) -> list[Job]:
         return [job for job_id in sorted(ids) if (job := self._tables.jobs.get(job_id))]
@@ -28,7 +30,7 @@ class MemoryJobs(Store):
     def try_lock(self, job_id: str) -> Job | None:
         return self._tables.jobs.get(job_id)
 
-    def starting_with(self, prefix: str, creator: str | None) -> list[Job]:
+    def starting_with(self, prefix: str, creator: str) -> list[Job]:
         return [job for job in self._oldest_first(creator) if job.id.startswith(prefix)][:2]
 
     def with_key(self, creator: str, key: str) -> Job | None:
@@ -73,11 +75,14 @@ def _age(job: Job) -> tuple[datetime, str]:
 
 
 class MemoryTargets(Store):
-    def save(self, job_id: str, targets: Sequence[Target]) -> None:
+    def add(self, job_id: str, targets: Sequence[Target]) -> None:
         for target in targets:
             self._journal.put(self._tables.targets[job_id], target.position, target)
 
-    add = save
+    def save(self, job_id: str, targets: Sequence[Target]) -> None:
+        stored = self._tables.targets.get(job_id, {})
+        known = [target for target in targets if target.position in stored]
+        self.add(job_id, [stored[each.position].moved(each.state, each.result) for each in known])
 
     def at(self, job_id: str, positions: Collection[int]) -> list[Target]:
         targets = self._tables.targets.get(job_id, {})
@@ -144,7 +149,7 @@ class MemoryTargets(Store):
 
     def move(self, campuses: Mapping[str, str]) -> None:
         for job_id, target in self.of_devices(campuses):
-            self.save(job_id, [target._replace(campus=campuses[target.serial])])
+            self.add(job_id, [target._replace(campus=campuses[target.serial])])
 
     def _scheduled(
         self, job_id: str, statuses: Collection[Status]

@@ -140,7 +140,7 @@ class PostgresDevices:
     def locations(self, campuses: Campuses, containing: str, limit: int) -> list[str]:
         query = f"""SELECT * FROM (SELECT DISTINCT location COLLATE "C" {_VISIBLE} OFFSET 0) AS used
                     WHERE strpos(lower(location COLLATE "default"), lower(%(text)s)) > 0
-                    ORDER BY 1 LIMIT %(limit)s"""
+                    ORDER BY lower(location), location LIMIT %(limit)s"""
         rows = self._sql.rows(query, campuses=any_of(campuses), text=containing, limit=limit)
         return [location for (location,) in rows]
 

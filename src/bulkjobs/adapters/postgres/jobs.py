@@ -51,7 +51,7 @@ class PostgresJobs:
     def try_lock(self, job_id: str) -> Job | None:
         return next(iter(self._jobs(_TRY_LOCK, id=job_id)), None)
 
-    def starting_with(self, prefix: str, creator: str | None) -> list[Job]:
+    def starting_with(self, prefix: str, creator: str) -> list[Job]:
         # The creator is compared in a way that no index serves, so that the id's index is used.
         return self._jobs(
             _SELECT + " AND id BETWEEN %(first)s AND %(last)s"

@@ -52,7 +52,7 @@ class PostgresCommands:
         self._table.upsert(commands, "id", self._CHANGING)
 
     def get(self, ids: Collection[str]) -> list[Command]:
-        return _commands(self._table.by("id", ids))
+        return _commands(self._table.by("id", [each for each in ids if each.isascii()]))
 
     def of_targets(self, job_id: str, positions: Collection[int]) -> list[Command]:
         query = f"""{self._table.select} JOIN {AT_POSITIONS} USING (job_id, position)

@@ -93,7 +93,7 @@ class PostgresTargets:
         return self._targets(query, job=job_id, positions=array(set(positions)))
 
     def untried(self, job_id: str, positions: range) -> list[Target]:
-        rows = self._sql.rows(_UNTRIED, job=job_id, first=positions[0], last=positions[-1])
+        rows = self._sql.rows(_UNTRIED, job=job_id, first=positions.start, last=positions.stop - 1)
         return [Target(*row) for row in rows]
 
     def due(

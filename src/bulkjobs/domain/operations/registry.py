@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, fields
-from typing import Any, get_type_hints
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from bulkjobs.domain.operations.base import LocalOperation, Operation
 from bulkjobs.domain.operations.commands import COMMANDS
@@ -23,6 +24,7 @@ class Registry:
         for kind in added:
             if kind.name in self._known:
                 raise invalid(f"The operation {kind.name} exists already. Choose another name.")
+            _check_inputs(kind)
             self.offered[kind.name] = self._known[kind.name] = kind
 
     def knows(self, name: str) -> bool:
@@ -40,7 +42,7 @@ class Registry:
         for key, each in inputs.items():
             if key not in given and each.default is MISSING:
                 raise invalid(f"{name} needs the input '{key}'.")
-            if key in given and not isinstance(given[key], get_type_hints(kind)[key]):
+            if key in given and type(given[key]) not in _types_of(kind, key):
                 raise invalid(f"The input '{key}' of {name} has the wrong type.")
         return kind(**given)
 
@@ -51,3 +53,18 @@ class Registry:
                 Code.CONFLICT, f"{name} belongs to another program. Use that one for this job."
             )
         return self._known[name](**stored)
+
+
+def _types_of(kind: type[Operation], name: str) -> set[Any]:
+    hint = get_type_hints(kind)[name]
+    types = set(get_args(hint) if get_origin(hint) in (Union, UnionType) else [hint])
+    return types | {int} if float in types else types
+
+
+def _check_inputs(kind: type[Operation]) -> None:
+    for each in fields(kind):
+        if not _types_of(kind, each.name) <= {str, int, float, bool, NoneType}:
+            raise invalid(
+                f"The input '{each.name}' of {kind.name} cannot be stored. "
+                "Make it text, a number or a boolean, optional or not."
+            )
