@@ -40,6 +40,7 @@ class Client:
         self._operator = Operator(district, self._chance)
         self._keys = (f"{district.slug}-{user}-{n}" for n in itertools.count())
         self._jobs: deque[str] = deque(maxlen=25)
+        self._paused: set[str] = set()
         campuses = USERS[user]
         homes = district.homes.items()
         self._serials = [serial for serial, home in homes if not campuses or home in campuses]
@@ -51,12 +52,18 @@ class Client:
                 self._interfere(job_id, request["serials"])
             if self._jobs:
                 self._look_back(self._chance.choice(self._jobs))
+            self.resume_all()
 
     def probe(self, port: int) -> bool:
         """Whether this server accepts a job."""
         serials = self._chance.sample(self._serials, 3)
         request = {"operation": "device.releaseLocation", "input": {}, "serials": serials}
         return self._submit(request, port) is not None
+
+    def resume_all(self) -> bool:
+        """Whether none of its jobs is left paused."""
+        self._paused = {each for each in self._paused if not self._act(each, "resume").ok}
+        return not self._paused
 
     def _submit(self, request: dict[str, Any], port: int | None = None) -> str | None:
         """Leaves out the serials that a refusal names, and tries again, as a person would."""
@@ -115,7 +122,7 @@ class Client:
                 self._act(job_id, "cancel")
             case "pause":
                 self._act(job_id, "pause")
-                self._act(job_id, "resume")
+                self._paused.add(job_id)
             case "operator":
                 self._operator.interfere(self._user, serials)
 

@@ -3,9 +3,10 @@
 All tenants use the same serials, UDIDs and user names, so anything that crosses over lands.
 """
 
+import itertools
 import json
-import random
-from collections import Counter
+import threading
+from collections import Counter, deque
 
 import bulkjobs
 from tests.faults.api import Api
@@ -26,6 +27,7 @@ class District:
         self.homes = {each.serial: CAMPUSES[n % 4] for n, each in enumerate(self.devices)}
         # Only these are deleted, since a deletion takes the evidence of its targets with it.
         self.loaners = [device.serial for device in self.devices[::11]]
+        self._outbox = deque()
 
         app.init(slug, "owner")
         self.admin, self.owner = app.admin(slug), app.acting_as(slug, "owner")
@@ -60,11 +62,17 @@ class District:
         ]
         self.owner.import_devices(rows, connector=_CONNECTOR)
 
-    def post_webhooks(self, api: Api, chance: random.Random) -> None:
+    def post_webhooks(self, api: Api, stop: threading.Event) -> None:
         """Each once, as NanoMDM does, noting the receipts that a server said it had committed."""
-        for body, headers in self.mdm.webhooks.take():
-            path = f"/webhooks/{self.slug}/{_CONNECTOR}"
-            answer = api.ask(chance.choice(api.ports), "POST", path, body, headers)
+        ports, path = itertools.cycle(api.ports), f"/webhooks/{self.slug}/{_CONNECTOR}"
+        while not stop.is_set():
+            self._outbox.extend(self.mdm.webhooks.take())
+            try:
+                body, headers = self._outbox.popleft()
+            except IndexError:
+                stop.wait(0.03)
+                continue
+            answer = api.ask(next(ports), "POST", path, body, headers)
             event = json.loads(body).get("acknowledge_event", {})
             if answer.ok and event.get("status") == "Acknowledged":
                 self.witness.acknowledged.add(event["command_uuid"])

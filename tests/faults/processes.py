@@ -16,7 +16,7 @@ class Process:
         self, name: str, arguments: Sequence[str], environ: Mapping[str, str], folder: Path
     ) -> None:
         self.name, self.log = name, folder / f"{name}.log"
-        self.deaths: list[int] = []  # the exit status of each that nobody asked for
+        self.deaths = 0  # that nobody asked for
         self._command, self._environ = [*_BULKJOBS, *arguments], environ
 
     def __enter__(self) -> Self:
@@ -32,17 +32,17 @@ class Process:
     def pid(self) -> int:
         return self._child.pid
 
+    @property
+    def has_exited(self) -> bool:
+        return self._child.poll() is not None
+
     def signal(self, number: int) -> None:
         self._child.send_signal(number)
 
     def kill_and_restart(self) -> None:
-        self.note_any_death()
+        self.deaths += self.has_exited
         self.__exit__()
         self._start()
-
-    def note_any_death(self) -> None:
-        if (status := self._child.poll()) is not None:
-            self.deaths.append(status)
 
     def stops_when_asked(self) -> bool:
         self._child.terminate()

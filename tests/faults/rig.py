@@ -104,8 +104,13 @@ class Rig:
             self._spawn(f"server-{n}", ["serve", "--no-worker", "--port", str(port)], url)
             for n, port in enumerate(self.api.ports, 1)
         ]
-        if not wait_for(lambda: all(map(is_ready, self.api.ports)), 90):
-            raise RuntimeError(f"The servers did not start. See their logs in {self._folder}.")
+        if not wait_for(self._is_ready, 90):
+            raise TimeoutError(f"The servers did not start. See their logs in {self._folder}.")
+
+    def _is_ready(self) -> bool:
+        for process in self.processes:
+            assert not process.has_exited, process.log.read_text()
+        return all(map(is_ready, self.api.ports))
 
     def _spawn(self, name: str, arguments: list[str], url: str) -> Process:
         environ = {key: value for key, value in os.environ.items() if "BULKJOBS_" not in key}

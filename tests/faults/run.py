@@ -14,7 +14,7 @@ from typing import Any
 import psycopg
 
 from tests.faults.clients import Client
-from tests.faults.district import USERS, District
+from tests.faults.district import USERS
 from tests.faults.faults import LANES
 from tests.faults.rig import Rig
 from tests.faults.usage import Usage
@@ -72,7 +72,7 @@ class _Storm:
         tasks += [(self._inject, n) for n in LANES] if plan.faults else [(self._sample_usage,)]
         for district in self._rig.districts:
             if isinstance(district.mdm, FakeNanoMdm):
-                tasks += [(self._post_webhooks, district)] * _POSTERS
+                tasks += [(district.post_webhooks, self._rig.api, self._stop)] * _POSTERS
         with ThreadPoolExecutor(len(tasks)) as pool:
             running = [pool.submit(*task) for task in tasks]
             try:
@@ -108,11 +108,6 @@ class _Storm:
             fault = deck.pop()
             if fault(self._rig, random.Random(chance.random())):
                 self.faults[fault.__name__] += 1
-
-    def _post_webhooks(self, district: District) -> None:
-        chance = random.Random(f"{self._plan.seed}:{district.slug}:webhooks")
-        while not self._stop.wait(0.03):
-            district.post_webhooks(self._rig.api, chance)
 
     def _watch_finals(self) -> None:
         # Less often as the tables grow, so that watching stays a small part of the load.

@@ -17,10 +17,7 @@ from tests.faults.waiting import wait_for
 
 _SECONDS_TO_SETTLE = 120
 _UNSETTLED = """
-    SELECT 1 FROM bulkjobs.jobs JOIN bulkjobs.targets ON job_id = id
-    AND targets.tenant_id = jobs.tenant_id
-    WHERE jobs.finished_at IS NULL AND targets.status = 'pending' AND NOT targets.asking
-    AND (hold IS NULL OR hold = 'scheduled' OR (hold = 'wave' AND NOT remote))
+    SELECT 1 FROM bulkjobs.targets WHERE status = 'pending' AND NOT asking
     UNION ALL
     SELECT 1 FROM bulkjobs.commands JOIN bulkjobs.targets USING (tenant_id, job_id, position)
     WHERE verdict IS NULL
@@ -75,15 +72,17 @@ def _recovery(rig: Rig, clients: list[Client]) -> Iterator[Violation]:
 
 
 def _takes_jobs(port: int, clients: list[Client]) -> bool:
-    return all(wait_for(lambda each=each: each.probe(port), 60, every=1) for each in clients)
+    return all(
+        wait_for(lambda each=each: each.resume_all() and each.probe(port), 60, every=1)
+        for each in clients
+    )
 
 
 def _processes(rig: Rig) -> Iterator[Violation]:
     """This stops them, so that the tables and the MDM servers are compared at rest."""
     for process in rig.processes:
-        process.note_any_death()
-        if process.deaths:
-            yield Violation("processes recover", f"{process.name} exited with {process.deaths}")
+        if process.deaths or process.has_exited:
+            yield Violation("processes recover", f"{process.name} exited by itself")
         elif not process.stops_when_asked():
             yield Violation("processes recover", f"{process.name} did not stop cleanly")
         for line in _ERROR_LINE.findall(process.log.read_text()):

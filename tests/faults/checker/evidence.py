@@ -14,8 +14,8 @@ FINAL = ("succeeded", "cancelled")
 
 _OF_TENANT = "WHERE tenant_id = %(tenant)s"
 _JOBS = f"""
-    SELECT id::text, creator, operation, input, remote, campuses, size, key, again, status, hold,
-           greatest(created_at, not_before) AS intended_at, finished_at,
+    SELECT id::text, creator, operation, input, remote, campuses, size, key, again, status,
+           greatest(created_at, not_before) AS intended_at,
            pending, running, succeeded, failed, cancelled, uncertain
     FROM bulkjobs.jobs {_OF_TENANT}"""
 _TARGETS = f"""

@@ -84,7 +84,7 @@ def final_states_stay(tables: Tables, witness: Witness) -> Iterator[Violation]:
 
 
 def work_is_finished(tables: Tables, _: Witness) -> Iterator[Violation]:
-    """A remote job may wait for its devices for ever, but for nothing else."""
+    """No job is left on hold. A remote one may wait for its devices, but for nothing else."""
     for place, target in tables.targets.items():
         if _awaits_a_worker(tables.jobs[target.job_id], target):
             yield Violation("work gets finished", f"{place} is still {target.status}")
@@ -95,5 +95,5 @@ def work_is_finished(tables: Tables, _: Witness) -> Iterator[Violation]:
 
 def _awaits_a_worker(job: Row, target: Row) -> bool:
     if target.status == "pending":
-        return not target.asking and job.hold is None
+        return not target.asking
     return target.status in ("running", "uncertain") and not job.remote
