@@ -13,6 +13,7 @@ from bulkjobs.domain.refusals import Code, Refusal, invalid
 from bulkjobs.domain.remote.catalogue import Connector, ManagedApp, Profile
 from bulkjobs.domain.tenants import checked_slug
 from bulkjobs.domain.text import checked_text, quoted
+from bulkjobs.domain.times import checked_time
 from bulkjobs.ports.storage import Gate, UnitOfWork
 
 MAX_PROFILE_BYTES = 5 * 1024 * 1024
@@ -94,7 +95,7 @@ def _save(uow: UnitOfWork, action: str, connector: Connector) -> Connector:
         connector,
         url=_checked_url(connector.url, "server's URL", ("http", "https")).rstrip("/"),
         campus=connector.campus and checked_text(connector.campus, "campus"),
-        push_expires=connector.push_expires and connector.push_expires.astimezone(),
+        push_expires=checked_time(connector.push_expires),
     )
     uow.connectors.save(connector)
     facts: dict[str, Any] = {key: value and str(value) for key, value in asdict(connector).items()}

@@ -13,6 +13,7 @@ from bulkjobs.domain.fields import Field
 from bulkjobs.domain.serials import normalise
 from bulkjobs.domain.tenants import campus_named
 from bulkjobs.domain.text import checked_text
+from bulkjobs.domain.times import bound
 from bulkjobs.ports.storage import Gate, UnitOfWork
 
 
@@ -97,7 +98,7 @@ def audit(
     with me._reading({Permission.AUDIT}) as (uow, grant):
         found = uow.audit.page(
             campuses=grant.campuses,
-            since=since and since.astimezone(),
+            since=bound(since),
             before=before,
             limit=paging.rows_to_read(limit),
         )

@@ -1,13 +1,13 @@
 """What a submission can ask for, so that a wrong list stops early."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import accumulate
 from typing import NamedTuple
 
 from bulkjobs.domain.refusals import invalid
+from bulkjobs.domain.times import checked_time
 
 MAX_WAVES = 20
-_YEARS = range(2000, 2200)
 
 
 class Guardrails(NamedTuple):
@@ -25,7 +25,7 @@ class Guardrails(NamedTuple):
             raise invalid(f"Give up to {MAX_WAVES} wave sizes of 1 or more, such as 5,50.")
         if self.stop_at is not None and not 0 <= self.stop_at < 100:
             raise invalid("The failure share to stop at must be from 0% to under 100%.")
-        start, deadline = _in_utc(self.not_before), _in_utc(self.deadline)
+        start, deadline = checked_time(self.not_before), checked_time(self.deadline)
         if start and deadline and deadline <= start:
             raise invalid("The deadline is not after the start time. Move one of them.")
         share = None if self.stop_at is None else float(self.stop_at)
@@ -34,9 +34,3 @@ class Guardrails(NamedTuple):
     def wave_end(self, after: int, size: int) -> int:
         """The last position of the wave that follows the given position."""
         return min(size, next((end for end in accumulate(self.waves) if end > after), size))
-
-
-def _in_utc(time: datetime | None) -> datetime | None:
-    if time and time.year not in _YEARS:
-        raise invalid(f"The year {time.year} cannot be meant. Write a time as 2030-01-31 17:00.")
-    return time and time.astimezone(UTC)

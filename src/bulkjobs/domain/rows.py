@@ -54,7 +54,7 @@ def screen(rows: Iterable[InventoryRow]) -> tuple[dict[str, InventoryRow], list[
     for row in rows:
         try:
             row, serial = _tidy(row), normalise(row.serial)
-        except (AttributeError, TypeError, ValueError):
+        except (AttributeError, TypeError, ValueError, OverflowError):
             skipped.append(Skipped(row.line, str(row.serial), _WRONG_TYPE))
             continue
         if cause := defect(serial):
