@@ -184,23 +184,26 @@ class Worker:
 
     def _turn(self, lane: Lane) -> None:
         """The tenant's share of a sweep, oldest job first. A job that must wait is passed over."""
-        spent, done = 0, []
-        for job in self._turns[lane]:
+        jobs, spent, passed, must_return = self._turns[lane], 0, set(), False
+        for job in jobs:
             if self._stopping.is_set():
                 break
             result = self._attend(lane, job, spent)
             if not (result and result.still_due):
-                done.append(job)
+                passed.add(job.id)
+                must_return |= not result or result.after.unfinished + result.after.scheduled > 0
             spent += result.spent if result else 0
             if result and result.share_is_spent:
                 break
         with self._guard:
-            left = self._turns[lane] = [job for job in self._turns[lane] if job not in done]
+            # A list that was refreshed meanwhile may know that a passed job is due again.
+            must_return |= bool(passed) and self._turns[lane] is not jobs
+            left = self._turns[lane] = [job for job in self._turns[lane] if job.id not in passed]
             if left and self._goes_on and not self._stopping.is_set():
                 self._queue(lane)
             else:
                 del self._turns[lane]
-        if done or lane not in self._turns:
+        if must_return or not self._turns:
             self._woken.set()
 
     def _attend(self, lane: Lane, job: DueJob, spent: int) -> Slice | None:

@@ -28,8 +28,10 @@ def check_room(job: Job, unfinished: Sequence[Job], limits: Limits) -> None:
         raise _full(f"{counted(open_jobs, 'job')} open")
     # A remote job comes to wait for its devices, so it needs that room from the start.
     waiting = len(others) - open_jobs
-    is_new_to_waiting = len(others) == len(unfinished) and (job.remote or not job.takes_a_place)
-    if is_new_to_waiting and waiting >= limits.max_waiting_jobs:
+    will_wait = job.remote or not job.takes_a_place
+    # A pause is never refused, so open jobs can overfill the room, but only by their own number.
+    room = limits.max_waiting_jobs + (0 if will_wait else limits.max_open_jobs)
+    if len(others) == len(unfinished) and waiting >= room:
         raise _full(f"{counted(waiting, 'job')} on hold or waiting for devices")
 
 

@@ -29,7 +29,7 @@ _CONNECTION_DEFAULTS = {
 }
 
 # Every statement of ours looks rows up by key, and must cost what its batch costs whatever the
-# statistics say. These leave the planner that one way. The last frees a frozen process's locks.
+# statistics say. These leave the planner that one way.
 SETTINGS = (
     "enable_seqscan = off",
     "enable_bitmapscan = off",
@@ -42,7 +42,9 @@ SETTINGS = (
     "plan_cache_mode = force_generic_plan",
     "max_parallel_workers_per_gather = 0",
     "jit = off",
-    "idle_in_transaction_session_timeout = '60s'",
+    # A worker's patience: with a locked device, and the server's with a worker that has frozen.
+    "lock_timeout = '250ms'",
+    "idle_in_transaction_session_timeout = '15s'",
 )
 _PLANS_LAST = 2.0  # seconds: one made while a table was tiny must not outlive that for long
 

@@ -39,7 +39,11 @@ _GATES = {
 }
 _TENANT = """SELECT clock_timestamp(), tenant_id, first_user, assets, limits, restores
     FROM (SELECT) AS one LEFT JOIN bulkjobs.tenants ON tenant_id = %(tenant)s"""
-_WORKER_WAITS, _PERSON_WAITS = "250ms", "90s"
+# A person would rather wait for an import than be refused, and an import takes time to think.
+_PATIENT: Opening = (
+    ("SET LOCAL lock_timeout = '90s'", {}),
+    ("SET LOCAL idle_in_transaction_session_timeout = '60s'", {}),
+)
 
 # Children before their parents.
 _TABLES = (
@@ -187,11 +191,10 @@ def tenant_of(row: Row) -> Tenant:
 @lru_cache(maxsize=4_096)
 def _opening(tenant: str, gate: Gate) -> Opening:
     key = int.from_bytes(hashlib.sha256(tenant.encode()).digest()[:4]) >> 1
-    waits = _WORKER_WAITS if gate in (Gate.APPLY, Gate.CLAIM) else _PERSON_WAITS
     return (
         (set_local("bulkjobs.tenant", tenant), None),
         ("SET LOCAL bulkjobs.all_campuses = on", {}),
-        (set_local("lock_timeout", waits), {}),
+        *(() if gate in (Gate.APPLY, Gate.CLAIM) else _PATIENT),
         (f"SELECT {_GATES[gate]}", {"key": key}),
         # A later statement than the gate's, so that it sees what was waited for.
         (_TENANT, {"tenant": tenant}),
