@@ -59,6 +59,9 @@ _MARK_SEEN = """
         WHERE tenant_id = %(tenant)s AND coalesce(last_seen < at, true)
         FOR NO KEY UPDATE OF devices SKIP LOCKED
     ) AS free WHERE tenant_id = %(tenant)s AND devices.serial = free.serial"""
+# Whatever the server's locale, it can fold ASCII; the other letters that matter are spelled out.
+_FOLDED = """CASE WHEN %(upper)s = '' THEN lower({0} COLLATE "C")
+    ELSE translate(lower({0} COLLATE "C"), %(upper)s, %(lower)s) END"""
 _DISAGREES = "({0}_manual AND {0}_synced IS NOT NULL AND {0}_synced IS DISTINCT FROM {0})"
 
 
@@ -121,27 +124,27 @@ class PostgresDevices:
         if wanted.campuses and len(wanted.campuses) == 1:
             query += " AND campus = %(campus)s"  # in this form, the campus's own index serves
         if wanted.location:
-            query += " AND lower(location) = lower(%(location)s)"
+            query += f" AND {_FOLDED.format('location')} = %(location)s"
         if wanted.text:
-            query += """ AND strpos(lower(concat_ws(chr(31), serial, name, location, asset_tag)
-                                          COLLATE "default"), lower(%(text)s)) > 0"""
+            texts = "concat_ws(chr(31), serial, name, location, asset_tag)"
+            query += f" AND strpos({_FOLDED.format(texts)}, %(text)s) > 0"
         if wanted.disagree:
             query += f" AND ({' OR '.join(map(_DISAGREES.format, FieldName))})"
         return self._devices(
             query + " ORDER BY serial LIMIT %(limit)s",
             campuses=any_of(wanted.campuses),
             campus=min(wanted.campuses or (), default=None),
-            location=wanted.location,
-            text=wanted.text,
+            **_needles(location=wanted.location, text=wanted.text),
             after=after,
             limit=limit,
         )
 
     def locations(self, campuses: Campuses, containing: str, limit: int) -> list[str]:
         query = f"""SELECT * FROM (SELECT DISTINCT location COLLATE "C" {_VISIBLE} OFFSET 0) AS used
-                    WHERE strpos(lower(location COLLATE "default"), lower(%(text)s)) > 0
+                    WHERE strpos({_FOLDED.format("location")}, %(text)s) > 0
                     ORDER BY lower(location), location LIMIT %(limit)s"""
-        rows = self._sql.rows(query, campuses=any_of(campuses), text=containing, limit=limit)
+        needle = _needles(text=containing)
+        rows = self._sql.rows(query, campuses=any_of(campuses), limit=limit, **needle)
         return [location for (location,) in rows]
 
     def remove(self, serials: Collection[str]) -> None:
@@ -160,6 +163,13 @@ class PostgresDevices:
 
     def _devices(self, query: str, **parameters: Any) -> list[Device]:
         return list(map(_device, self._sql.rows(query, **parameters)))
+
+
+def _needles(**texts: str | None) -> dict[str, str]:
+    needles = {name: (text or "").lower() for name, text in texts.items()}
+    letters = {c for c in "".join(needles.values()) if not c.isascii() and len(c.upper()) == 1}
+    lower = "".join(sorted(letters))
+    return needles | {"lower": lower, "upper": lower.upper()}
 
 
 def _batches(devices: Sequence[Device]) -> Iterator[dict[str, str]]:
