@@ -17,7 +17,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from bulkjobs.application.app import App
-from bulkjobs.application.slices import Slice
+from bulkjobs.application.slices import Slice, Step
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.ports.storage import DueJob
 
@@ -36,7 +36,7 @@ class Metrics:
         ProcessCollector(registry=registry)
         self._outcomes = Counter(
             "bulkjobs_target_outcomes",
-            "Targets that reached an outcome during this worker's slices.",
+            "Outcomes that this process's worker and webhooks recorded.",
             ["kind", "outcome"],
             registry=registry,
         )
@@ -61,18 +61,21 @@ class Metrics:
                 self._outcomes.labels(kind, outcome)
 
     def observe(self, job: DueJob, done: Slice, seconds: float) -> None:
-        """Count and log a slice that has committed."""
-        kind = "remote" if job.remote else "local"
-        self._slices.labels(kind).observe(seconds)
-        totals = {outcome: getattr(done.after, outcome) for outcome in _OUTCOMES}
+        """Time, count and log a worker's slice, once it has committed."""
+        self._slices.labels(_kind(job)).observe(seconds)
+        self.observe_step(Step(job, done.before, done.after))
+
+    def observe_step(self, step: Step) -> None:
+        job, before, after = step
+        totals = {outcome: getattr(after, outcome) for outcome in _OUTCOMES}
         for outcome, total in totals.items():
-            if (more := total - getattr(done.before, outcome)) > 0:
-                self._outcomes.labels(kind, outcome).inc(more)
+            if (more := total - getattr(before, outcome)) > 0:
+                self._outcomes.labels(_kind(job), outcome).inc(more)
         facts = {"tenant": job.tenant, "job_id": job.id, "operation": job.operation, **totals}
-        if done.before.unfinished and not done.after.unfinished:
+        if before.unfinished and not after.unfinished:
             log.info("job finished", extra=facts)
         else:
-            log.debug("slice committed", extra=facts)
+            log.debug("job advanced", extra=facts)
 
     def observe_request(self, route: str, status: int, seconds: float) -> None:
         self._requests.labels(route, status).observe(seconds)
@@ -126,6 +129,10 @@ class _Installation(Collector):
             "Since any worker's last heartbeat.",
             age(seen) if seen else float("inf"),
         )
+
+
+def _kind(job: DueJob) -> str:
+    return "remote" if job.remote else "local"
 
 
 def _gauge(name: str, meaning: str, value: float) -> GaugeMetricFamily:

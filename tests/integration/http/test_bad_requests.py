@@ -1,7 +1,7 @@
 import http.client
 import itertools
 import json
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -94,6 +94,13 @@ def test_a_large_body_is_refused_unread(district, site, path, most):
     assert status_before_the_body(site, path, most, token[:-43] + "x" * 43) == 401
 
 
+def test_an_endless_header_is_cut_off(site):
+    address = site.url.removeprefix("http://")
+    connection = http.client.HTTPConnection(address, timeout=30)
+    with closing(connection), pytest.raises(ConnectionError):
+        connection.request("GET", "/healthz", headers={"X-Filler": "x" * 30_000_000})
+
+
 def test_a_body_of_undeclared_length_is_cut_off(district):
     chunks = itertools.repeat(b" " * 1_000_000, limits.MAX_BODY_BYTES // 1_000_000 + 1)
     refusal(district.tech.post("/jobs", content=chunks), 413, "too_large")
@@ -145,11 +152,12 @@ def test_a_hasty_token_is_told_to_wait_and_others_are_not(district):
 def test_the_default_rate_allows_200_a_second_after_a_burst(monkeypatch):
     def allowed_at(second):
         monkeypatch.setattr(limits, "monotonic", lambda: second)
-        for count in itertools.count():
-            try:
+        count = 0
+        with suppress(Refusal):
+            while count < 1000:
                 rate_limit.spend("token")
-            except Refusal:
-                return count
+                count += 1
+        return count
 
     rate_limit = limits.RateLimit()
     assert [allowed_at(second) for second in (0, 1, 2, 60)] == [400, 200, 200, 400]

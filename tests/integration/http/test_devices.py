@@ -119,6 +119,11 @@ def test_the_audit_trail_is_listed_and_exported(district):
         refusal(district.tech.get(path), 403, "forbidden")
 
 
+@pytest.mark.parametrize("since", ["0001-01-01", "9999-12-31T23:59:59-23:00"])
+def test_a_time_at_the_end_of_the_calendar_does_not_crash(district, since):
+    assert district.boss.get("/audit", params={"since": since}).status_code in (200, 422)
+
+
 def test_a_token_can_ask_who_it_is_and_what_it_can_name(district):
     assert ok(district.tech.get("/me")) == {
         "tenant": "lincoln",

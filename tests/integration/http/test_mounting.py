@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 import bulkjobs
 from bulkjobs.entrypoints.http import create_app
-from tests.integration.http.support import District, client_of, ok, refusal, serving
+from tests.integration.http.support import ROOM_12, District, client_of, ok, refusal, serving
 
 
 @dataclass(frozen=True)
@@ -54,3 +54,11 @@ def test_the_apis_rules_end_at_its_prefix(hosted):
     refusal(district.tech.get("/nothing"), 404, "not_found")
     refusal(root.post("/tools/bulk/webhooks/a/import", content=b" " * 9_000_000), 413, "too_large")
     assert "content-security-policy" not in root.get("/hello").headers
+
+
+def test_behind_a_proxy_the_public_url_gives_the_prefix(district, stack):
+    web = create_app(district.app, public_url="https://it.example.org/bulk/")
+    district.url = stack.enter_context(serving(web))
+    response = district.client("tech").post("/jobs", json={**ROOM_12, "serials": ["N001"]})
+    assert response.headers["location"].startswith("/bulk/api/v1/jobs/")
+    assert "strict-transport-security" in response.headers

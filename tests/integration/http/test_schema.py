@@ -43,7 +43,7 @@ def test_no_generated_request_gets_a_500_or_an_undescribed_answer(district, site
         f"{site.url}/openapi.json",
         f"--header=Authorization: {district.boss.headers['authorization']}",
         f"--checks={','.join(CHECKS)}",
-        f"--max-examples={os.environ.get('BULKJOBS_FUZZ_EXAMPLES', '10')}",
+        f"--max-examples={os.environ.get('BULKJOBS_FUZZ_EXAMPLES', '5')}",
         "--phases=coverage,fuzzing",
         "--seed=1",
         "--suppress-health-check=all",

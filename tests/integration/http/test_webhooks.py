@@ -1,3 +1,4 @@
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -73,13 +74,19 @@ def test_a_stranger_cannot_tell_which_connectors_exist(restarting, stranger):
     assert stranger.post(HOOK).text == stranger.post("/webhooks/nobody/mdm").text
 
 
-def test_a_burst_loses_no_receipt(district, restarting, site):
+def test_a_burst_loses_no_receipt_and_counts_each_once(district, restarting, site, stranger):
+    def counted():
+        return float(
+            re.search(r'"remote",outcome="succeeded"} (.*)', stranger.get("/metrics").text)[1]
+        )
+
     mdm, job = restarting(300)
+    before = counted()
     mdm.webhooks.url, mdm.webhooks.concurrency = site.url + HOOK, 200
     mdm.check_in()
     mdm.webhooks.drain()
     assert mdm.webhooks.statuses == {200: 600}
-    assert ok(district.boss.get(job))["counts"]["succeeded"] == 300
+    assert ok(district.boss.get(job))["counts"]["succeeded"] == counted() - before == 300
 
 
 @pytest.mark.parametrize("stuck", ["receive_webhook", "authenticate"])

@@ -38,7 +38,7 @@ def create_app(
         redirect_slashes=False,
         generate_unique_id_function=attrgetter("name"),
     )
-    web.state.service = Service(app, metrics, RateLimit(requests_per_second))
+    web.state.service = Service(app, metrics, RateLimit(requests_per_second), public_url)
     # Files come before devices, whose serial would match any path.
     for routes in (jobs, webhooks, files, devices, user, probes):
         web.include_router(routes.router)

@@ -20,7 +20,7 @@ from bulkjobs.domain.text import listing
 from bulkjobs.entrypoints.formats.serialiser import dumps
 from bulkjobs.entrypoints.http.problems import note
 from bulkjobs.entrypoints.http.request import ApiRequest
-from bulkjobs.entrypoints.http.service import Lane, Service, service_of
+from bulkjobs.entrypoints.http.service import Lane, Service, base_path, service_of
 
 PREFIX = "/api/v1"
 
@@ -93,6 +93,5 @@ def _response(request: Request, view: object, status: int) -> Response:
         return view
     response = Response(dumps(view), status, media_type="application/json")
     if status == 202 and isinstance(view, JobView):
-        mounted_at = request.scope.get("root_path", "")
-        response.headers["Location"] = f"{mounted_at}{PREFIX}/jobs/{view.id}"
+        response.headers["Location"] = f"{base_path(request)}{PREFIX}/jobs/{view.id}"
     return response

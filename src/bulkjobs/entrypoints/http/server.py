@@ -19,6 +19,7 @@ from bulkjobs.application.worker import Worker
 from bulkjobs.domain.refusals import Code, Refusal, invalid
 from bulkjobs.domain.text import quoted
 from bulkjobs.entrypoints.http import create_app
+from bulkjobs.entrypoints.http.protocol import BoundedHttp
 from bulkjobs.entrypoints.metrics import Metrics
 from bulkjobs.ports.faults import Fault
 
@@ -65,6 +66,7 @@ class Server(uvicorn.Server):
     ) -> None:
         config = uvicorn.Config(
             web,
+            http=BoundedHttp,
             ws="none",
             backlog=_BACKLOG,
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,

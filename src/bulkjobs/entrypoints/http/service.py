@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated, TypeVar
+from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
 from anyio import CapacityLimiter, to_thread
@@ -33,6 +34,7 @@ class Service:
     app: App
     metrics: Metrics
     rate_limit: RateLimit
+    public_url: str | None
     # Together these leave some of the 16 pooled connections to the worker and the webhooks.
     calls: Lane = field(default_factory=lambda: Lane(9, per_tenant=6))
     files: Lane = field(default_factory=lambda: Lane(3, per_tenant=2))
@@ -44,6 +46,12 @@ class Service:
 def service_of(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
+
+
+def base_path(request: Request) -> str:
+    """What precedes our paths for a client: a proxy's prefix, or a host application's."""
+    public = urlsplit(service_of(request).public_url or "").path
+    return (public.rstrip("/") or request.scope.get("root_path", "")).rstrip("/")
 
 
 async def _app_of(request: Request) -> App:

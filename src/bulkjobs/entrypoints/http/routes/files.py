@@ -1,13 +1,8 @@
 """Files in and out. They are slow, so they have threads of their own."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
-from functools import partial
-from tempfile import TemporaryFile
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Response
-from fastapi.responses import StreamingResponse
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
@@ -17,17 +12,13 @@ from bulkjobs.domain.targets import Status
 from bulkjobs.domain.text import quoted
 from bulkjobs.entrypoints.formats import reports
 from bulkjobs.entrypoints.formats.inventory import read_inventory
-from bulkjobs.entrypoints.formats.reports import Export, FileReport, Format
+from bulkjobs.entrypoints.formats.reports import FileReport, Format
+from bulkjobs.entrypoints.http.download import MEDIA_TYPES, download
 from bulkjobs.entrypoints.http.inputs import Disagree, JobId, ReceiptColumn, Time
 from bulkjobs.entrypoints.http.routing import ApiRouter
 
 router = ApiRouter("files", lane=lambda service: service.files)
 
-_CHUNK = 1 << 20
-_MEDIA_TYPES = {
-    Format.CSV: "text/csv",
-    Format.XLSX: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 _FILE = {"type": "string", "format": "binary"}
 _FORM = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
 _UPLOAD = {
@@ -39,7 +30,7 @@ _UPLOAD = {
 }
 _DOWNLOAD: dict[str, Any] = {
     "response_class": Response,
-    "responses": {200: {"content": {each: {"schema": _FILE} for each in _MEDIA_TYPES.values()}}},
+    "responses": {200: {"content": {each: {"schema": _FILE} for each in MEDIA_TYPES.values()}}},
 }
 
 Bom = Annotated[bool, Query(description="Begin a CSV with the mark that Excel needs for accents.")]
@@ -91,7 +82,7 @@ def export_job(
     format: Format = Format.CSV,
     bom: Bom = False,
 ) -> Response:
-    return _download(reports.export_job(me, job_id, status, column), format, bom)
+    return download(reports.export_job(me, job_id, status, column), format, for_excel=bom)
 
 
 @router.get("/devices/export", **_DOWNLOAD)
@@ -107,14 +98,14 @@ def export_devices(
     export = reports.export_devices(
         me, campus=campus, location=location, search=search, disagree=disagree
     )
-    return _download(export, format, bom)
+    return download(export, format, for_excel=bom)
 
 
 @router.get("/audit/export", **_DOWNLOAD)
 def export_audit(
     me: Session, since: Time | None = None, format: Format = Format.CSV, bom: Bom = False
 ) -> Response:
-    return _download(reports.export_audit(me, since), format, bom)
+    return download(reports.export_audit(me, since), format, for_excel=bom)
 
 
 def _pairs(given: list[str]) -> dict[str, str]:
@@ -122,22 +113,3 @@ def _pairs(given: list[str]) -> dict[str, str]:
         if "=" not in each:
             raise invalid(f"{quoted(each)} is not a pair. Write it as NAME=VALUE.")
     return dict(each.split("=", 1) for each in given)
-
-
-def _download(export: Export, file_format: Format, bom: bool) -> Response:
-    """Written whole before it is sent, so that an outage gives an error and not half a file."""
-    with ExitStack() as on_error:
-        file = on_error.enter_context(TemporaryFile())
-        export.write(file, file_format, for_excel=bom)
-        on_error.pop_all()
-    headers = {
-        "Content-Length": str(file.tell()),
-        "Content-Disposition": f'attachment; filename="{export.name}.{file_format}"',
-    }
-    return StreamingResponse(_chunks(file), headers=headers, media_type=_MEDIA_TYPES[file_format])
-
-
-def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        yield from iter(partial(file.read, _CHUNK), b"")

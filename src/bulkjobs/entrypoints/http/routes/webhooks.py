@@ -22,5 +22,6 @@ async def receive_webhook(request: Request, tenant: str, connector: str) -> Resp
     service, body = service_of(request), await request.body()
     note(request.scope, tenant=tenant[:63], connector=connector[:63])
     receive = partial(service.app.receive_webhook, tenant, connector, body, request.headers)
-    await service.webhooks.run(receive, tenant)
+    for step in await service.webhooks.run(receive, tenant):
+        service.metrics.observe_step(step)
     return Response()
