@@ -14,7 +14,7 @@ help: ## List these targets
 demo: $(VENV)/.has-embedded ## Run a bulk job on a sample district
 	$(BIN)/bulkjobs demo $(ARGS)
 
-test: $(VENV)/.has-dev ## Run the tests
+test: $(VENV)/.has-dev .venv-oidc/.installed ## Run the tests
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: $(VENV)/.has-dev ## Check style, types and layers
@@ -55,3 +55,10 @@ $(VENV)/.has-%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt \
 		--editable '.[embedded,$*]'
 	@touch $@ $(VENV)/.has-embedded
+
+# The OpenID provider that the console's tests sign in through needs an older Authlib than ours.
+.venv-oidc/.installed:
+	$(PYTHON) -m venv --clear .venv-oidc
+	.venv-oidc/bin/pip install --quiet --disable-pip-version-check \
+		oidc-provider-mock==0.3.4 'authlib<1.9'
+	@touch $@
