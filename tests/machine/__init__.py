@@ -1,0 +1,7 @@
+"""A Hypothesis state machine over the whole product. Start with `machine`."""
+
+import pytest
+
+pytest.register_assert_rewrite(
+    *(f"{__name__}.{kind}_invariants" for kind in ("job", "local", "remote"))
+)

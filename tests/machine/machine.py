@@ -1,0 +1,98 @@
+"""One state machine over the whole product, for either storage.
+
+BULKJOBS_MACHINE_RUNS=5000 makes a long run, with a fresh seed each time.
+"""
+
+import os
+import sys
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+
+from tests.machine import choices
+from tests.machine.commands import Commands
+from tests.machine.mdm import TRAITS
+from tests.machine.ordeal import Ordeal
+from tests.machine.people import People
+from tests.machine.world import SERIALS, World, udid_of
+
+STEPS = 50
+_DAY = 24 * 3_600
+
+
+class Machine(People, Commands, Ordeal, RuleBasedStateMachine):
+    def __init__(self, url):
+        super().__init__()
+        self._url, self.world = url, None
+
+    @initialize(
+        kind=st.sampled_from(sorted(TRAITS)),
+        devices=st.tuples(*[st.tuples(choices.moods, choices.mishaps)] * len(SERIALS)),
+    )
+    def begin(self, kind, devices):
+        self.world = World(self._url, kind)
+        for serial, (mood, mishaps) in zip(SERIALS, devices, strict=True):
+            self.world.mdm.devices[udid_of(serial)].mood = mood
+            self.foul_the_next_sends(serial, mishaps)
+
+    @rule(remote=st.booleans())
+    def sweep(self, remote):
+        self.world.sweep(remote=remote)
+
+    @rule(trouble=choices.sweep_troubles, rounds=st.integers(1, 3))
+    def apply_with_faults(self, trouble, rounds):
+        for _ in range(rounds):
+            self.world.clock.advance(seconds=choices.BACKOFF)
+            self.world.sweep(remote=False, trouble=trouble)
+
+    @rule(trouble=choices.sweep_troubles)
+    def dispatch_with_a_fault(self, trouble):
+        self.world.sweep(remote=True, trouble=trouble._replace(times=1))
+
+    @rule(seconds=choices.waits, rounds=st.integers(0, 3))
+    def time_passes(self, seconds, rounds):
+        self.world.clock.advance(seconds=seconds)
+        for _ in range(rounds):
+            self.world.sweep(remote=False)
+            self.world.sweep(remote=True)
+            self.world.clock.advance(seconds=choices.BACKOFF)
+
+    def teardown(self):
+        if self.world:
+            try:
+                if not sys.exception():
+                    self._every_job_not_on_hold_finishes()
+            finally:
+                self.world.close()
+
+    def _every_job_not_on_hold_finishes(self):
+        self.everything_recovers()
+        for _ in range(60):
+            self.webhooks_catch_up(backwards=False)
+            waiting = [
+                job
+                for job in self.world.records.jobs.values()
+                if job.tally.running
+                or (job.tally.pending and job.course.hold not in ("paused", "approval"))
+            ]
+            if not waiting:
+                return
+            times = [job.course.wake_at for job in waiting]
+            assert all(times), "no worker will come back to an unfinished job"
+            wait = (min(times) - self.world.clock.now()).total_seconds()
+            self.time_passes(max(wait, 0) if wait < 60 else max(wait, _DAY), rounds=1)
+        raise AssertionError(f"These never finish: {waiting}")
+
+
+def run(url, quick_runs):
+    long_runs = int(os.environ.get("BULKJOBS_MACHINE_RUNS", 0))
+    chosen = settings(
+        max_examples=long_runs or quick_runs,
+        stateful_step_count=STEPS,
+        derandomize=not long_runs,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(lambda: Machine(url), settings=chosen)

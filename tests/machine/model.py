@@ -1,0 +1,83 @@
+"""What people have done and been promised, kept apart from the product and using none of it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+CAMPUSES = ("North", "South")
+NEEDS = {
+    "device.query": {"device.command"},
+    "device.setName": {"device.command"},
+    "device.installApp": {"device.command"},
+    "device.lock": {"device.command", "device.lock"},
+    "device.erase": {"device.command", "device.erase"},
+}
+SAFE_TO_REPEAT = {"device.query", "device.setName"}
+TRANSITIONS = {"device.lock", "device.erase"}
+
+
+@dataclass
+class Person:
+    permissions: set[str]
+    campuses: set[str] = field(default_factory=lambda: set(CAMPUSES))
+    active: bool = True
+
+
+@dataclass
+class Value:
+    shown: str | None = None
+    manual: bool = False
+    synced: str | None = None
+    stamp: tuple[datetime, str] | None = None
+
+    def sync(self, seen):
+        if seen:
+            self.synced = seen
+            self.shown = self.shown if self.manual else seen
+
+
+@dataclass
+class Asset:
+    campus: str
+    location: Value = field(default_factory=Value)
+    asset_tag: Value = field(default_factory=Value)
+
+
+@dataclass
+class Promise:
+    """What holds one job back."""
+
+    campuses: set[str]
+    awaits_approval: bool
+    paused: bool = False
+    cancelled: bool = False
+    waves_let_go: int = 1
+    overwritten: dict[str, Value] = field(default_factory=dict)  # by serial
+
+
+@dataclass
+class Model:
+    people: dict[str, Person] = field(default_factory=dict)
+    assets: dict[str, Asset] = field(default_factory=dict)
+    promises: dict[str, Promise] = field(default_factory=dict)  # by job
+    module_is_on: bool = True
+    # Commands that a person said did not run, and those that one said ran, with the time.
+    denied: set[str] = field(default_factory=set)
+    vouched_for: dict[str, datetime] = field(default_factory=dict)
+    delivered: set = field(default_factory=set)  # commands, each with an answer that was delivered
+
+    def authorises(self, job, serial):
+        creator, campus = self.people[job.creator], self.assets[serial].campus
+        return (
+            self.module_is_on
+            and creator.active
+            and NEEDS.get(job.operation, {"device.manage"}) <= creator.permissions
+            and campus in creator.campuses & self.promises[job.id].campuses
+        )
+
+    def seen_by(self, user):
+        campuses = self.people[user].campuses
+        return sorted(serial for serial, each in self.assets.items() if each.campus in campuses)
+
+
+def intent_of(job):
+    return max(job.created_at, job.guardrails.not_before or job.created_at), job.id

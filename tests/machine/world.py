@@ -1,0 +1,145 @@
+"""A small school, its neighbour and its MDM server. Whatever happens here is checked."""
+
+import base64
+import secrets
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import bulkjobs
+from bulkjobs.container import Container
+from bulkjobs.ports.faults import Fault
+from tests.machine import job_invariants, local_invariants, remote_invariants
+from tests.machine.mdm import Mdm
+from tests.machine.model import CAMPUSES, Asset, Model, Person
+from tests.machine.processes import Process, Sweeper
+from tests.machine.records import Records, Step
+
+SERIALS = ("MAC1", "MAC2", "MAC3", "MAC4")
+CREATORS = ("ann", "bob")
+INVARIANTS = (*job_invariants.ALL, *local_invariants.ALL, *remote_invariants.ALL)
+_LIMITS = {
+    "creations_per_minute": 1_000,
+    "max_open_jobs": job_invariants.MAX_OPEN_JOBS,
+    "erase_approval_above": job_invariants.ERASE_APPROVAL_ABOVE,
+    "sweep_targets": 3,
+}
+
+
+def udid_of(serial):
+    return f"udid-{serial}"
+
+
+def row_of(serial, campus, location=None):
+    return bulkjobs.InventoryRow(
+        serial, None, campus, location, udid=udid_of(serial), platform=bulkjobs.Platform.MACOS
+    )
+
+
+class World:
+    def __init__(self, url, kind):
+        self.clock = bulkjobs.SettableClock(datetime(2030, 1, 7, tzinfo=UTC))
+        key = base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
+        self._context = Container(url, clock=self.clock, secret_key=key).context()
+        self.tenant, self._next_door = (f"school-{secrets.token_hex(6)}" for _ in range(2))
+        self.is_polled = kind == "polled"
+        self.mdm, self.model = Mdm(self.clock), Model()
+        self.mdm.add(*(bulkjobs.SimulatedDevice(each, udid_of(each)) for each in SERIALS))
+        self.app = Process(self._context, self.tenant, self.mdm).app
+        self.frozen = []
+
+        for tenant in (self.tenant, self._next_door):
+            self._found(tenant, kind)
+        self.neighbour = self.app.acting_as(self._next_door, "ann")
+        self.neighbour.submit(bulkjobs.Lock(), SERIALS)
+        self.neighbour_at_first = self.read_neighbour()
+        self.records = self._read()
+
+    def close(self):
+        for worker in self.frozen:
+            worker.finish(kill=True)
+        self._context.storage.close()
+
+    def acting_as(self, user):
+        return self.app.acting_as(self.tenant, user)
+
+    def read_neighbour(self):
+        return Records.read(self._context.storage, self._next_door, SERIALS)
+
+    def open(self, sealed):
+        return self._context.vault.open(sealed).decode()
+
+    def is_queued(self, command):
+        return any(each.command_id == command.id for each in self.mdm.devices[command.udid].queue)
+
+    @contextmanager
+    def step(self, name):
+        began_at = self.clock.now()
+        yield
+        step = Step(name, self.records, self._read(), began_at, self.clock.now())
+        self.records = step.after
+        for invariant in INVARIANTS:
+            invariant(self, step)
+
+    def request(self, name, call, trouble=None, then=None):
+        """`call` gets an app. `then` tells the model, if the request has taken effect."""
+        process = Process(self._context, self.tenant, self.mdm, trouble)
+        with self.step(name):
+            try:
+                call(process.app)
+            except bulkjobs.Refusal as refusal:
+                if not (isinstance(refusal, Fault) and process.has_committed):
+                    assert self._read() == self.records, "a refused request changed something"
+                    return
+            if then:
+                then()
+
+    def sweep(self, *, remote, trouble=None, freeze_at=None):
+        worker = Sweeper(
+            self._context,
+            self.tenant,
+            self.mdm,
+            remote=remote,
+            trouble=trouble,
+            freeze_at=freeze_at,
+        )
+        with self.step(f"sweep with {trouble.glitch.name}" if trouble else "sweep"):
+            worker.start()
+            if worker.is_frozen:
+                self.frozen.append(worker)
+
+    def thaw(self, *, kill=False):
+        with self.step("thaw"):
+            self.frozen.pop(0).finish(kill=kill)
+
+    def deliver(self, event):
+        with self.step("deliver"):
+            self.app.receive_webhook(self.tenant, "mdm", self.mdm.body_of(event), {})
+            if command_id := getattr(event, "command_id", None):
+                self.model.delivered.add((command_id, event.answer.value))
+
+    def misdeliver(self, receipt):
+        with self.step("misdeliver"):
+            self.app.receive_webhook(self._next_door, "mdm", self.mdm.body_of(receipt), {})
+            # The neighbour has devices of the same UDIDs, for which any message is a heartbeat.
+            now = self.read_neighbour()
+            assert (now.targets, now.commands) == (
+                self.neighbour_at_first.targets,
+                self.neighbour_at_first.commands,
+            )
+            self.neighbour_at_first = now
+
+    def _read(self):
+        return Records.read(self._context.storage, self.tenant, SERIALS)
+
+    def _found(self, tenant, kind):
+        self.app.init(tenant, "boss")
+        admin, permissions = self.app.admin(tenant), set(bulkjobs.Permission)
+        admin.configure(limits=_LIMITS)
+        admin.add_connector("mdm", kind=kind, url="https://mdm.invalid", key_env="UNUSED")
+        admin.add_app("notes", bundle_id="org.example.notes")
+        homes = {serial: CAMPUSES[number % 2] for number, serial in enumerate(SERIALS)}
+        admin.mirror_devices([row_of(serial, campus) for serial, campus in homes.items()])
+        self.model.assets = {serial: Asset(campus) for serial, campus in homes.items()}
+        for user in CREATORS:
+            admin.add_user(user, grant=permissions, campuses=CAMPUSES)
+            self.model.people[user] = Person(set(permissions))
