@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import pytest
+
+from bulkjobs.domain.access import Grant
+from bulkjobs.domain.credentials import Credential
+from bulkjobs.domain.remote.catalogue import Connector, ManagedApp, Profile
+from bulkjobs.domain.tenants import Campus, User
+from tests.contract.records import NOW, ODD_TEXTS, THEIRS, at
+
+RECORDS = {
+    "campuses": Campus,
+    "users": lambda key: User(key, key, False, frozenset({"audit.read"}), frozenset(ODD_TEXTS)),
+    "credentials": lambda key: Credential(key, "token", key, "digest", NOW, at(1)),
+    "connectors": lambda key: Connector(key, "fleet", key, "KEY", "HOOK", key, key, NOW, at(1)),
+    "profiles": lambda key: Profile(key, key, True, bytes(range(256))),
+    "apps": lambda key: ManagedApp(key, key, 2**62, key),
+}
+on_every_shelf = pytest.mark.parametrize(("shelf", "record"), RECORDS.items(), ids=RECORDS)
+
+
+@on_every_shelf
+def test_records_come_back_by_key(store, shelf, record):
+    with store.write() as uow:
+        getattr(uow, shelf).save(*map(record, ODD_TEXTS))
+        getattr(uow, shelf).save()
+    with store.read() as uow:
+        assert getattr(uow, shelf).all() == list(map(record, sorted(ODD_TEXTS)))
+        assert getattr(uow, shelf).get("NULL") == record("NULL")
+        assert getattr(uow, shelf).get("Null") is None
+
+
+@on_every_shelf
+def test_removing_takes_only_the_keys_given_in_this_tenant(store, shelf, record):
+    with store.write(THEIRS) as uow:
+        getattr(uow, shelf).save(record("a"))
+    with store.write() as uow:
+        getattr(uow, shelf).save(record("a"), record("b"), record("b"))
+        getattr(uow, shelf).remove("a", "unknown")
+        getattr(uow, shelf).remove()
+    with store.read() as ours, store.read(THEIRS) as theirs:
+        assert getattr(ours, shelf).all() == [record("b")]
+        assert getattr(theirs, shelf).all() == [record("a")]
+
+
+@pytest.mark.parametrize("campuses", [None, frozenset(), frozenset(ODD_TEXTS)])
+def test_a_grant_is_that_of_the_user_as_last_saved(store, campuses):
+    user = User("ada", permissions=frozenset({"device.manage"}), campuses=campuses)
+    with store.write() as uow:
+        uow.users.save(replace(user, active=False, campuses=frozenset({"North"})))
+        uow.users.save(user)
+    with store.read() as uow:
+        assert uow.grant("ada") == Grant("ada", True, user.permissions, campuses)
+        assert uow.grant("stranger") is None

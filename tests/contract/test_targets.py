@@ -1,0 +1,143 @@
+from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.census import Group
+from bulkjobs.domain.devices import Device
+from bulkjobs.domain.remote.messages import Answer
+from bulkjobs.domain.targets import FAILED, PENDING, RUNNING, SUCCEEDED, State, Target
+from tests.contract.records import NOW, ODD_TEXTS, at, job, job_id, serials
+
+FIRST, SECOND, UNKNOWN = job_id(1), job_id(2), job_id(9)
+NORTH = frozenset({"North"})
+DONE = State(SUCCEEDED, 1, 1, finished_at=NOW)
+
+
+def put_in_states(store, states, campuses=None):
+    targets = store.add_targets(campuses or ["North"] * len(states))
+    moved = [target.moved(state) for target, state in zip(targets, states, strict=True)]
+    with store.write() as uow:
+        uow.targets.save(FIRST, moved)
+    return moved
+
+
+def test_odd_text_survives_in_every_column(store):
+    targets = [Target(n, text, text, text) for n, text in enumerate(ODD_TEXTS, 1)]
+    with store.write() as uow:
+        uow.devices.add([Device(text, text) for text in ODD_TEXTS])
+        uow.jobs.add(job(1))
+        uow.targets.add(FIRST, targets)
+    with store.read() as uow:
+        assert uow.targets.page(FIRST) == targets
+        for target in targets:
+            assert uow.targets.page(FIRST, campuses=frozenset({target.campus})) == [target]
+            assert uow.targets.of_devices([target.serial]) == [(FIRST, target)]
+
+
+def test_targets_that_end_alike_keep_their_own_results(store):
+    results = [None, *({"before": text, "after": None} for text in ODD_TEXTS)]
+    targets = store.add_targets(["North"] * len(results))
+    done = [target.moved(DONE, result) for target, result in zip(targets, results, strict=True)]
+    with store.write() as uow:
+        uow.targets.save(FIRST, done[::-1])
+    with store.read() as uow:
+        assert uow.targets.page(FIRST) == done
+        assert uow.targets.page(SECOND) == targets
+
+
+def test_targets_that_end_differently_keep_their_own_states(store):
+    one, two = store.add_targets(["North", "North"])
+    eventful = State(PENDING, 4, 1, at(1), Cause.SERVER_BUSY, None, True, at(-2), Answer.ERROR, NOW)
+    moved = [one.moved(eventful), two.moved(DONE, {"values": {"Apps": ODD_TEXTS, "Free": 1.5}})]
+    with store.write() as uow:
+        uow.targets.save(FIRST, moved)
+        uow.targets.save(FIRST, [])
+    with store.read() as uow:
+        assert uow.targets.page(FIRST) == moved
+
+
+def test_saving_stores_only_states_and_results(store):
+    [target] = store.add_targets(["North"])
+    with store.write() as uow:
+        uow.targets.save(FIRST, [target.moved(DONE)._replace(campus="South", argument="new")])
+    with store.read() as uow:
+        assert uow.targets.page(FIRST) == [target.moved(DONE)]
+
+
+def test_positions_come_in_order_once_each(store):
+    store.add_targets(["North"] * 3)
+    with store.read() as uow:
+        assert serials(uow.targets.at(FIRST, [3, 9, 1, 3])) == ["D1", "D3"]
+        assert uow.targets.at(FIRST, []) == uow.targets.at(UNKNOWN, [1]) == []
+
+
+def test_untried_targets_are_pending_with_no_due_time(store):
+    put_in_states(store, [State(), State(), DONE, State(due_at=NOW), State(), State()])
+    with store.read() as uow:
+        assert serials(uow.targets.untried(FIRST, range(2, 6))) == ["D2", "D5"]
+        assert uow.targets.untried(FIRST, range(0)) == []
+
+
+def test_due_targets_come_longest_due_first(store):
+    times = [NOW, at(-2), at(1), None]
+    put_in_states(store, [*(State(due_at=time) for time in times), State(RUNNING, due_at=at(-5))])
+    with store.read() as uow:
+        assert serials(uow.targets.due(FIRST, {PENDING}, NOW, 9)) == ["D2", "D1"]
+        assert serials(uow.targets.due(FIRST, {PENDING, RUNNING}, NOW, 2)) == ["D5", "D2"]
+        assert uow.targets.next_due(FIRST, {PENDING}) == at(-2)
+        assert uow.targets.next_due(FIRST, {PENDING, RUNNING}) == at(-5)
+        assert uow.targets.next_due(SECOND, {PENDING}) is None
+
+
+def test_a_page_is_filtered_before_it_is_cut(store):
+    put_in_states(store, [DONE, State(), DONE, DONE, DONE], ["South", *["North"] * 4])
+    with store.read() as uow:
+        assert serials(uow.targets.page(FIRST, {SUCCEEDED}, NORTH, limit=2)) == ["D3", "D4"]
+        assert serials(uow.targets.page(FIRST, after=4)) == ["D5"]
+        assert uow.targets.page(FIRST, campuses=frozenset()) == []
+        assert uow.targets.page(FIRST, statuses=set()) == []
+        assert uow.targets.page(UNKNOWN) == []
+
+
+def test_a_devices_targets_are_found_across_jobs(store):
+    done, _ = put_in_states(store, [DONE, DONE])
+    untried = done.moved(State())
+    with store.read() as uow:
+        assert dict(uow.targets.of_devices(["D1", "D9"])) == {FIRST: done, SECOND: untried}
+        assert uow.targets.of_devices(["D1"], {PENDING}) == [(SECOND, untried)]
+        assert uow.targets.of_devices([]) == []
+
+
+def test_counts_cover_only_the_campuses_given(store):
+    put_in_states(store, [DONE, State(), DONE], ["North", "North", "South"])
+    with store.read() as uow:
+        assert uow.targets.count([FIRST, SECOND, UNKNOWN], NORTH) == {
+            FIRST: {SUCCEEDED: 1, PENDING: 1},
+            SECOND: {PENDING: 2},
+        }
+        assert uow.targets.count([FIRST], None) == {FIRST: {SUCCEEDED: 2, PENDING: 1}}
+        assert uow.targets.count([FIRST], frozenset({"East"})) == {}
+
+
+def test_a_census_groups_targets_that_are_alike(store):
+    not_now = [State(RUNNING, receipt=Answer.NOT_NOW, receipt_at=at(n)) for n in (-1, -3)]
+    failed = State(FAILED, cause=Cause.SERVER_REFUSED, finished_at=NOW)
+    states = [*not_now, State(RUNNING), State(RUNNING), State(asking=True), failed, failed]
+    put_in_states(store, states, [*["North"] * 6, "South"])
+    with store.write() as uow:
+        uow.devices.mark_seen({"D3": at(-60), "D4": at(-61), "D5": NOW})
+    with store.read() as uow:
+        assert set(uow.targets.census(FIRST, NORTH, at(-60))) == {
+            Group(RUNNING, None, Answer.NOT_NOW, False, False, 2, at(-3)),
+            Group(RUNNING, None, None, False, True, 1, None),
+            Group(RUNNING, None, None, False, False, 1, None),
+            Group(PENDING, None, None, True, True, 1, None),
+            Group(FAILED, Cause.SERVER_REFUSED, None, False, False, 1, None),
+        }
+
+
+def test_targets_in_every_job_follow_their_device(store):
+    store.add_targets(["North", "North"])
+    with store.write() as uow:
+        uow.devices.save([Device("D1", "South")])
+        uow.targets.move({"D1": "South", "D9": "South"})
+    with store.read() as uow:
+        for each in (FIRST, SECOND):
+            assert [target.campus for target in uow.targets.page(each)] == ["South", "North"]

@@ -1,0 +1,148 @@
+"""Commit, rollback, and the wall between tenants, for every store at once."""
+
+import pytest
+
+from bulkjobs.domain.audit import Act, AuditEntry
+from bulkjobs.domain.devices import Device, DeviceFilter
+from bulkjobs.domain.fields import Edit, FieldName, Stamp
+from bulkjobs.domain.refusals import Code, Refusal
+from bulkjobs.domain.remote.enrolments import Enrolment, Pin
+from bulkjobs.domain.tally import Tally
+from bulkjobs.domain.targets import RUNNING, State, Target
+from bulkjobs.domain.tenants import Limits, Tenant
+from bulkjobs.ports.storage import Gate
+from tests.contract.records import NOW, OURS, THEIRS, command, job, job_id
+from tests.contract.test_shelves import RECORDS
+
+JOB, TARGET = job_id(1), Target(1, "D1", "North")
+ENTRY = AuditEntry(Act(NOW, "ada", "device.move"), "D1")
+
+
+def fill(uow):
+    uow.devices.add([Device("D1", "North")])
+    uow.jobs.add(job(1))
+    uow.targets.add(JOB, [TARGET])
+    uow.commands.save([command("a")])
+    uow.enrolments.save([Enrolment("udid", "D1")])
+    uow.pins.add([Pin("D1", JOB, "North", "device.lock", NOW, b"sealed")])
+    uow.audit.append([ENTRY])
+    for shelf, record in RECORDS.items():
+        getattr(uow, shelf).save(record("a"))
+
+
+def change(uow):
+    uow.devices.save([Device("D1", "South")])
+    uow.devices.save_field(FieldName.LOCATION, Stamp(NOW, JOB), {"D1": Edit("Lab")})
+    uow.devices.mark_seen({"D1": NOW})
+    uow.jobs.save(job(1, tally=Tally(running=1)))
+    uow.targets.save(JOB, [TARGET.moved(State(RUNNING))])
+    uow.targets.move({"D1": "South"})
+    uow.commands.save([command("a", wants_wake=True)])
+    uow.enrolments.adopt("mdm")
+    uow.audit.append([ENTRY])
+
+
+def remove(uow):
+    uow.commands.remove(["a"])
+    uow.devices.remove(["D1"])
+    uow.jobs.remove([JOB])
+    for shelf in RECORDS:
+        getattr(uow, shelf).remove("a")
+
+
+def remove_tenant(uow):
+    uow.remove_tenant()
+
+
+def contents(store, tenant=OURS):
+    with store.read(tenant) as uow:
+        return [
+            uow.devices.page(DeviceFilter(None), "", 9),
+            uow.jobs.get([JOB]),
+            uow.targets.page(JOB),
+            uow.commands.get(["a"]),
+            uow.enrolments.get(["udid"]),
+            uow.pins.of_devices(["D1"]),
+            uow.audit.page(limit=9),
+            *(getattr(uow, shelf).all() for shelf in RECORDS),
+        ]
+
+
+def test_what_is_committed_is_seen_by_its_own_tenant_alone(store):
+    with store.write() as uow:
+        fill(uow)
+    assert all(contents(store))
+    assert not any(contents(store, THEIRS))
+
+
+def test_leaving_without_a_commit_stores_nothing(store):
+    with store.storage.begin(OURS, Gate.EXCLUSIVE) as uow:
+        fill(uow)
+        uow.save_tenant(Tenant(OURS, assets=False))
+        assert uow.jobs.get([JOB]) == [job(1)]
+    assert not any(contents(store))
+    assert store.storage.tenants()[0].assets
+
+
+@pytest.mark.parametrize("deed", [change, remove, remove_tenant])
+def test_an_exception_rolls_everything_back(store, deed):
+    def fail_after_the_deed():
+        with store.write() as uow:
+            deed(uow)
+            raise InterruptedError
+
+    with store.write() as uow:
+        fill(uow)
+    before = contents(store)
+    with pytest.raises(InterruptedError):
+        fail_after_the_deed()
+    assert contents(store) == before
+
+
+@pytest.mark.parametrize("deed", [change, remove, remove_tenant])
+def test_a_write_spares_another_tenant_with_the_same_keys(store, deed):
+    for tenant in (OURS, THEIRS):
+        with store.write(tenant) as uow:
+            fill(uow)
+    ours, theirs = contents(store), contents(store, THEIRS)
+    with store.write() as uow:
+        deed(uow)
+    assert contents(store) != ours
+    assert contents(store, THEIRS) == theirs
+
+
+def test_a_removed_tenant_leaves_nothing_for_one_of_the_same_name(store):
+    with store.write() as uow:
+        fill(uow)
+    with store.write() as uow:
+        uow.remove_tenant()
+    with store.write() as uow:
+        assert not uow.tenant_exists()
+        uow.save_tenant(Tenant(OURS))
+    assert not any(contents(store))
+
+
+def test_tenants_are_replaced_and_listed_by_slug(store):
+    limits = Limits(max_targets=7, erase_approval_above=0)
+    changed = Tenant(OURS, "O'Brien", assets=False, limits=limits)
+    with store.write() as uow:
+        uow.save_tenant(changed)
+        assert uow.tenant == changed
+    assert store.storage.tenants() == [changed, Tenant(THEIRS)]
+
+
+def test_an_unknown_tenant_is_refused_and_not_created(store):
+    with store.read("o'brien") as uow, pytest.raises(Refusal) as refusal:
+        _ = uow.tenant
+    assert refusal.value.code is Code.NOT_FOUND
+    assert len(store.storage.tenants()) == 2
+
+
+def test_every_gate_opens_on_an_idle_tenant_with_the_same_clock_and_database(store):
+    seen = set()
+    for gate in Gate:
+        with store.storage.begin(OURS, gate) as uow:
+            seen.add((uow.tenant.slug, uow.now, uow.database_identity()))
+    [(slug, now, identity)] = seen
+    assert (slug, now) == (OURS, NOW)
+    assert identity
