@@ -62,3 +62,9 @@ def test_behind_a_proxy_the_public_url_gives_the_prefix(district, stack):
     response = district.client("tech").post("/jobs", json={**ROOM_12, "serials": ["N001"]})
     assert response.headers["location"].startswith("/bulk/api/v1/jobs/")
     assert "strict-transport-security" in response.headers
+
+
+@pytest.mark.parametrize("url", ["example.org", "http://[bad", "https://example.org/?page=1"])
+def test_a_wrong_public_url_is_refused_at_the_start(site, url):
+    with pytest.raises(bulkjobs.Refusal, match="Write the public URL as"):
+        create_app(site.app, public_url=url)

@@ -1,5 +1,6 @@
 """The HTTP API and the console, as one ASGI application."""
 
+import re
 from functools import cache, partial
 from importlib.metadata import version
 from operator import attrgetter
@@ -7,6 +8,7 @@ from operator import attrgetter
 from fastapi import FastAPI
 
 from bulkjobs.application.app import App
+from bulkjobs.domain.refusals import invalid
 from bulkjobs.entrypoints.http import openapi, problems
 from bulkjobs.entrypoints.http.console import add_console
 from bulkjobs.entrypoints.http.limits import BodyLimit, RateLimit
@@ -14,6 +16,8 @@ from bulkjobs.entrypoints.http.middleware import RequestLog, SecurityHeaders
 from bulkjobs.entrypoints.http.routes import devices, files, jobs, probes, user, webhooks
 from bulkjobs.entrypoints.http.service import Service
 from bulkjobs.entrypoints.metrics import Metrics
+
+_PUBLIC_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w.~%/-]*)?", re.ASCII)
 
 
 def create_app(
@@ -28,6 +32,8 @@ def create_app(
     `public_url` is where browsers reach it. Give the `metrics` that a worker in this process
     reports to, and `/metrics` shows that worker's too.
     """
+    if public_url and not _PUBLIC_URL.fullmatch(public_url):
+        raise invalid("Write the public URL as https://HOST, with any port and path after it.")
     metrics = metrics or Metrics(app)
     # FastAPI's own documentation pages load their scripts from a CDN.
     web = FastAPI(
