@@ -16,7 +16,7 @@ from bulkjobs.entrypoints.formats.lists import read_serials
 
 DEVICE_HEADER = (
     "serial", "name", "campus", "location", "location_owner", "synced_location", "asset_tag",
-    "platform", "last_seen",
+    "asset_tag_owner", "platform", "last_seen",
 )  # fmt: skip
 JOB_HEADER = ("serial", "status", "attempts", "error_code", "error_message", "before", "after")
 
@@ -35,6 +35,7 @@ devices = st.builds(
     asset_tag=texts,
     udid=st.none(),
     enrolled=st.none(),
+    manual=st.none() | st.frozensets(st.sampled_from(["location", "asset_tag"]), min_size=1),
     line=st.none(),
     platform=st.none() | st.sampled_from(Platform),
     last_seen=st.none() | times.map(lambda time: time.replace(tzinfo=UTC)),
@@ -47,8 +48,14 @@ def written(write, header, rows, **options):
     return out.getvalue()
 
 
+def exported(device, header):
+    if header.endswith("_owner"):
+        return "manual" if header.removesuffix("_owner") in (device.manual or ()) else "sync"
+    return getattr(device, header, "other")
+
+
 def assert_loads_again(write, fleet):
-    rows = [[getattr(device, field, "other") for field in DEVICE_HEADER] for device in fleet]
+    rows = [[exported(device, header) for header in DEVICE_HEADER] for device in fleet]
     loaded = read_inventory(written(write, DEVICE_HEADER, rows))
     assert [row._replace(line=None) for row in loaded.rows] == fleet
 
@@ -63,6 +70,12 @@ def test_a_csv_export_loads_again_unchanged(fleet):
 @given(st.lists(devices, min_size=10, max_size=20))
 def test_an_xlsx_export_loads_again_unchanged(fleet):
     assert_loads_again(write_xlsx, fleet)
+
+
+def test_an_owner_column_counts_only_in_our_own_export():
+    loaded = read_inventory(b"Serial,Location,Location Owner\nZZ1,Lab,manual\n")
+    assert loaded.rows[0].manual is None
+    assert list(loaded.columns) == ["serial", "location"]
 
 
 @settings(derandomize=True, max_examples=500)

@@ -46,6 +46,8 @@ HEADERS: Mapping[str, Sequence[str]] = {
         "date last beat", "last contact", "last contact time", "lastSyncDateTime",
         "last inventory update",
     ),
+    "location_owner": ("location_owner",),
+    "asset_tag_owner": ("asset_tag_owner",),
 }  # fmt: skip
 
 _POSITION = re.compile(r"#([1-9][0-9]{0,4})")
@@ -107,8 +109,10 @@ class Vocabulary:
 
 
 def _keys_among(present: Mapping[str, object]) -> Mapping[str, Sequence[str]]:
-    """Two headers mean what they do only beside their own vendor's others."""
+    """Some headers mean what they do only beside their own vendor's others."""
     keys = dict(_KEYS)
+    if "syncedlocation" not in present:  # outside our own export, an owner is a person
+        del keys["location_owner"], keys["asset_tag_owner"]
     if "hardwareserial" in present:  # Fleet addresses commands to a host's `uuid`
         keys["udid"] = [*keys["udid"], "uuid"]
     if not _SNIPE_IT.isdisjoint(present):  # there a check-in is a borrower's return

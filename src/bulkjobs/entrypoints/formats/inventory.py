@@ -4,10 +4,11 @@ import gc
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise, repeat
 from typing import TypeVar
 
+from bulkjobs.domain.fields import FieldName
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.rows import InventoryRow, Skipped
 from bulkjobs.domain.serials import defect, normalise
@@ -69,11 +70,24 @@ def _from_table(header: Header) -> Inventory:
             column = _best_column(table, field, len(header.fields[field]))
             used[field] = column.header
             values[field] = _convert(field, column.cells, serials)
+    values["manual"] = _manual_fields(values)
 
     by_row = zip(*(values.get(field, repeat(None)) for field in InventoryRow._fields), strict=False)
     rows = _as_rows(by_row)
     footers = _take_footers(rows)
     return Inventory(rows, used, table.ragged + footers)
+
+
+def _manual_fields(values: Mapping[str, Iterable[object]]) -> Iterable[frozenset[str] | None]:
+    """For each row of our own export, the fields that a person had set."""
+    owners = {name: values[f"{name}_owner"] for name in FieldName if f"{name}_owner" in values}
+
+    @cache
+    def manual(*cells: object) -> frozenset[str] | None:
+        pairs = zip(owners, cells, strict=True)
+        return frozenset(name for name, owner in pairs if owner == "manual") or None
+
+    return map(manual, *owners.values()) if owners else repeat(None)
 
 
 def _as_rows(values: Iterable[tuple[object, ...]]) -> list[InventoryRow]:
