@@ -1,5 +1,7 @@
 """The command line. `root` lists the commands, and loads only the one that is run."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -15,17 +17,25 @@ from bulkjobs.entrypoints.cli.root import root
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        _collect_less()
+        arguments = sys.argv[1:]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _run(arguments)
+        return _run(list(arguments))
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
             print(f"Error: {error}", file=sys.stderr)
         # Python would otherwise fail again, and say so, when it flushes on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return Status.REFUSED
+
+
+def _collect_less() -> None:
+    """The collector would walk all the imported code again and again, and once more at exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _run(arguments: list[str]) -> int:

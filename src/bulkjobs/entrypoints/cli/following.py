@@ -42,7 +42,7 @@ def follow(
     signals: list[bool] = []
 
     def updated(latest: JobView) -> Job:
-        return replace(job, **vars(latest) | {"warnings": job.warnings})
+        return replace(job, **vars(replace(latest, warnings=job.warnings)))
 
     try:
         with (

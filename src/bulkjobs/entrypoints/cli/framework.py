@@ -1,12 +1,14 @@
-"""Two things on top of Typer: examples in the help, and options that commands share.
+"""On top of Typer: examples in the help, and options that commands share.
 
 A parameter annotated with `From(provider)` is replaced on the command line by the provider's own
 parameters, and receives what the provider makes of them. Providers may depend on providers.
 """
 
 import inspect
+import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from types import MethodType
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import typer
 from typer.core import TyperCommand, TyperGroup
@@ -14,6 +16,8 @@ from typer.core import TyperCommand, TyperGroup
 from bulkjobs.entrypoints.cli.exits import Misuse, Status
 
 Function = TypeVar("Function", bound=Callable[..., None])
+
+_PYTHON_TYPE = r"<(str|list\[str\])>"
 
 
 class From(NamedTuple):
@@ -37,6 +41,16 @@ class _WithExamples:
 
 
 class Command(_WithExamples, TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _spare_validation(self, ctx)
+        return super().parse_args(ctx, args)
+
+    def get_help(self, ctx: Any) -> str:
+        return re.sub(_PYTHON_TYPE, lambda found: " " * len(found[0]), super().get_help(ctx))
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [re.sub("[{}]", "", piece) for piece in super().collect_usage_pieces(ctx)]
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -49,7 +63,24 @@ class Group(_WithExamples, TyperGroup):
         if not args:
             typer.echo(ctx.get_help(), err=True)
             raise typer.Exit(Status.MISUSED)
+        _spare_validation(self, ctx)
         return super().parse_args(ctx, args)
+
+
+def _spare_validation(command: Command | Group, ctx: Any) -> None:
+    """Typer loads Pydantic, in a fifth of a command's time, even to pass on text or nothing."""
+    texts = {
+        name
+        for name, hint in getattr(command.callback, "__annotations__", {}).items()
+        if get_args(hint)[:1] in [(str,), (str | None,)] and not get_args(hint)[1].parser
+    }
+
+    def process(parameter: Any, ctx: Any, value: object) -> object:
+        is_ready = not parameter.required if value is None else parameter.name in texts
+        return value if is_ready else type(parameter).process_value(parameter, ctx, value)
+
+    for parameter in command.get_params(ctx):
+        parameter.process_value = MethodType(process, parameter)  # type: ignore[method-assign]
 
 
 class Commands(typer.Typer):

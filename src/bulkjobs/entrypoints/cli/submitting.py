@@ -25,7 +25,7 @@ from bulkjobs.entrypoints.cli.values import percentage, time_option, wave_sizes
 from bulkjobs.entrypoints.formats.lists import Value, read_rows, read_serials
 from bulkjobs.entrypoints.formats.source import read_source
 
-Serials = Annotated[list[str] | None, Argument(metavar="[SERIAL]...", help="The devices.")]
+Serials = Annotated[list[str] | None, Argument(metavar="SERIAL", help="The devices.")]
 File = Annotated[
     str | None,
     Option(metavar="FILE", help="Read serials from a list, export or workbook; - is stdin."),
@@ -97,10 +97,11 @@ class _Submitter:
     def _read(self, file: str | None, operation: Operation) -> list[Entry]:
         if file is None:
             return []
-        data, how = read_source(file), self.reading | {"by_asset_tag": self.options["by_asset_tag"]}
-        if operation.per_device:
-            return read_rows(data, cast(Value, operation.per_device.replace(" ", "_")), **how)
-        return read_serials(data, **how)
+        data, by_tag = read_source(file), self.options["by_asset_tag"]
+        if operation.per_device is None:
+            return read_serials(data, by_asset_tag=by_tag, **self.reading)
+        value = cast(Value, operation.per_device.replace(" ", "_"))
+        return read_rows(data, value, by_asset_tag=by_tag, **self.reading)
 
     def _can_ask(self) -> bool:
         return not self.out.as_json and sys.stdin is not None and sys.stdin.isatty()

@@ -16,7 +16,7 @@ from bulkjobs.entrypoints.cli.values import REMOTE_COMMANDS, known_command
 care = Commands()
 
 Serial = Annotated[str, Argument(metavar="SERIAL", help="The device.")]
-Serials = Annotated[list[str], Argument(metavar="SERIAL...", help="The devices.")]
+Serials = Annotated[list[str], Argument(metavar="SERIAL", help="The devices.")]
 
 
 @care.add("move")

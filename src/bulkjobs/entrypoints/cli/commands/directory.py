@@ -94,7 +94,7 @@ def delete_tenant(
 
 @campuses.add("add")
 def add_campuses(
-    names: Annotated[list[str], Argument(metavar="NAME...", help="The campuses.")],
+    names: Annotated[list[str], Argument(metavar="NAME", help="The campuses.")],
     admin: Operator,
     out: Out,
 ) -> None:

@@ -9,6 +9,7 @@ from typer import Option
 
 from bulkjobs.application.paging import every
 from bulkjobs.domain import targets
+from bulkjobs.domain.census import Column
 from bulkjobs.domain.jobs import Hold
 from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.cli.exits import Status
@@ -26,6 +27,9 @@ jobs = commands.group("jobs")
 
 OfStatus = Annotated[
     str | None, Option(metavar="S", help=f"Only those that are {', '.join(targets.Status)}.")
+]
+OfReceipt = Annotated[
+    str | None, Option(metavar="R", help=f"Of a remote job, only: {', '.join(Column)}.")
 ]
 
 
@@ -75,21 +79,32 @@ def wait(
 
 
 @jobs.add("targets")
-def list_targets(job_id: JobId, me: Me, out: Out, status: OfStatus = None) -> None:
+def list_targets(
+    job_id: JobId, me: Me, out: Out, status: OfStatus = None, receipt: OfReceipt = None
+) -> None:
     """List each device's result.
 
     $ bulkjobs jobs targets 3f2a --status failed
+    $ bulkjobs jobs targets 3f2a --receipt offline
     """
-    out.items(every(partial(me.targets, job_id, status=status)), TARGETS, "There are none.")
+    found = every(partial(me.targets, job_id, status=status, column=receipt))
+    out.items(found, TARGETS, "There are none.")
 
 
 @jobs.add("export")
-def export(job_id: JobId, to: Destination, me: Me, out: Out, status: OfStatus = None) -> None:
+def export(
+    job_id: JobId,
+    to: Destination,
+    me: Me,
+    out: Out,
+    status: OfStatus = None,
+    receipt: OfReceipt = None,
+) -> None:
     """Write each device's result as CSV or XLSX.
 
     $ bulkjobs jobs export 3f2a --output results.xlsx
     """
-    to.write(export_job(me, job_id, status), out)
+    to.write(export_job(me, job_id, status, receipt), out)
 
 
 @jobs.add("retry")

@@ -49,6 +49,7 @@ def play(stage: Stage) -> JobView:
 
     stage.scene("Retry.", f"jobs retry {short(job.id)}")
     show_retry(out, me.retry(job.id))
+    out.screen.line()
     show_headline(out, job := me.run(job.id))
     attempts = Counter(target.attempts for target in me.targets(job.id))
     stage.moral(

@@ -96,12 +96,12 @@ def _hear_answers(stage: Stage, fleet: SimulatedFleet, job: JobView) -> JobView:
     """Work on the job until only the devices that cannot answer have not."""
     mute = sum(device.mood is Mood.OFFLINE for device in fleet.devices.values())
     give_up = time.monotonic() + _PATIENCE
-    stage.out.screen.line()
     while time.monotonic() < give_up:
         job = stage.me.wait(job.id, timeout=0.2)
         unanswered = job.receipts.silent + job.receipts.offline if job.receipts else 0
         if not job.counts.pending and unanswered <= mute:
             break
+    stage.out.screen.line()
     show_headline(stage.out, job)
     return job
 
@@ -129,5 +129,5 @@ def steps(job: JobView) -> dict[str, str]:
     return {
         "Why the rest are not done, and what to do": f"jobs diagnose {short(job.id)}",
         "What another retry would do to each": f"jobs retry {short(job.id)} --dry-run",
-        "The devices that still hold the command": f"jobs targets {short(job.id)} --status running",
+        "The devices that said not now": f"jobs targets {short(job.id)} --receipt not_now",
     }

@@ -13,7 +13,6 @@ from bulkjobs.application.views import (
 )
 from bulkjobs.domain.census import Column
 from bulkjobs.domain.jobs import Hold
-from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.cli.output import Columns, Output
 from bulkjobs.entrypoints.cli.screen import BOLD, DIM, YELLOW, Styled, text_of
 from bulkjobs.entrypoints.cli.show.words import age, change, command_name, state, style_of, tally
@@ -102,7 +101,7 @@ def show_headline(out: Output, job: JobView, details: Mapping[str, object] = {})
     share = job.counts.succeeded * 1000 // (job.counts.total or 1) / 10  # 100% means every device
     out.screen.facts(
         {
-            "Devices": f"{job.counts.total:,}: {tally(job.counts)} ({share:g}% success)",
+            "Devices": f"{tally(job.counts)}, of {job.counts.total:,} ({share:g}%)",
             "Waiting": Styled(job.hold_reason, YELLOW),
             "Warning": Styled(" ".join(job.warnings), YELLOW),
             **details,
@@ -140,7 +139,7 @@ def _next_steps(job: JobView) -> Iterator[tuple[str, str]]:
     if job.remote and counts.failed + counts.uncertain + counts.running:
         yield "See what holds it up", f"jobs diagnose {name}"
     if counts.failed and job.status != "cancelled":
-        yield f"Retry the {counted(counts.failed, 'failure')}", f"jobs retry {name}"
+        yield "Retry what failed", f"jobs retry {name}"
     if job.hold is Hold.PAUSED:
         yield "Go on", f"jobs resume {name}"
         yield "Or stop for good", f"jobs cancel {name}"

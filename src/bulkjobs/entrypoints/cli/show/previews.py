@@ -37,7 +37,7 @@ def show_preview(out: Output, preview: Preview) -> None:
 def show_retry_preview(out: Output, retry: RetryView) -> None:
     if out.screen.table(("Serial", "Action", "Why"), _rulings(retry)):
         out.screen.line()
-    out.screen.say(f"A retry would have {_totals(retry)}")
+    out.screen.say(f"A retry now: {_totals(retry)}")
     out.screen.say(NOTHING_CHANGED, DIM)
 
 
@@ -46,7 +46,7 @@ def show_retry(out: Output, retry: RetryView) -> None:
     alike = defaultdict(list)
     for serial, action, reason in _rulings(retry):
         alike[action, reason].append(serial)
-    out.screen.say(f"The retry {_totals(retry)}")
+    out.screen.say(f"Retry: {_totals(retry)}")
     rows = ((len(serials), action, reason) for (action, reason), serials in alike.items())
     out.screen.table(("Devices", "Action", "Why"), rows, "  ")
 
@@ -59,7 +59,6 @@ def _rulings(retry: RetryView) -> Iterator[tuple[str, Styled, str]]:
 def _totals(retry: RetryView) -> str:
     woken = f", {retry.woken:,} woken again" if retry.woken else ""
     skipped = f", {len(retry.skipped):,} left alone" if retry.skipped else ""
-    return (
-        f"released {counted(retry.released, 'device')}{woken}{skipped}. "
-        f"The {retry.counts.succeeded:,} that succeeded are not touched."
-    )
+    done = retry.counts.succeeded
+    spared = f" It never touches the {done:,} that succeeded." if done else ""
+    return f"{counted(retry.released, 'device')} released{woken}{skipped}.{spared}"
