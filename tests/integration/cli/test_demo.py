@@ -33,14 +33,15 @@ def test_the_remote_demo_proves_that_nothing_ran_twice(cli, start, monkeypatch):
     demo = start("demo --remote --json")
     out, said = demo.communicate()
     assert demo.returncode == 0
-    assert json.loads(out)["counts"]["succeeded"] == 575
+    assert json.loads(out)["counts"]["succeeded"] == 598
     assert re.search(r"552 +17 +2 +9 +6 +14 +0\n", said)
     assert "Refused: 598 devices already had this command" in said
     assert "Of the 552 that had acknowledged, none got a second command" in said
-    diagnosis, retry, waiting = map(paste, suggestions(said))
+    diagnosis, retry, failed = map(paste, suggestions(said))
     assert "Next step" in diagnosis
     assert "0 devices released" in retry
-    assert waiting.count("not now, for") == 9
+    assert failed.count("format error") == 2
+    cli("doctor")
 
 
 def test_the_demo_can_be_repeated(cli):

@@ -101,3 +101,12 @@ def test_a_long_list_is_whole_and_one_long_cell_widens_only_its_row(cli, file):
     assert sum(len(line) > 100 for line in lines) == 1
     assert len(cli.items("devices list")) == 1_500
     assert len(cli.items("devices list --limit 3")) == 3
+
+
+def test_ctrl_c_while_waiting_for_a_list_says_so(cli, monkeypatch):
+    class Keyboard(io.BytesIO):
+        def read(self, size):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(Keyboard()))
+    assert "Interrupted" in cli.json("devices import -", status=130)["detail"]

@@ -10,8 +10,8 @@ from itertools import takewhile
 
 import typer
 
-from bulkjobs.domain.refusals import Refusal, invalid
-from bulkjobs.entrypoints.cli.exits import Status
+from bulkjobs.domain.refusals import Code, Refusal, invalid
+from bulkjobs.entrypoints.cli.exits import Interrupted, Status
 from bulkjobs.entrypoints.cli.root import root
 
 
@@ -47,6 +47,9 @@ def _run(arguments: list[str]) -> int:
         command = getattr(getattr(error, "ctx", None), "command_path", "bulkjobs")
         message = f"{error.format_message().rstrip('.')}. See `{command} --help`."
         return _fail(arguments, invalid(message.replace("?.", "?")), Status.MISUSED)
+    except Interrupted:
+        message = "Interrupted. No change was left half made."
+        return _fail(arguments, Refusal(Code.UNAVAILABLE, message), Status.INTERRUPTED)
     except typer.Abort:
         return _fail(arguments, invalid("Stopped. Nothing was changed."), Status.REFUSED)
     return int(status)

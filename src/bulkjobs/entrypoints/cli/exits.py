@@ -22,6 +22,10 @@ class Misuse(typer.TyperException):
     exit_code = Status.MISUSED
 
 
+class Interrupted(Exception):
+    """By Ctrl-C or SIGTERM."""
+
+
 @contextmanager
 def on_stop_signal(stop: Callable[[], None]) -> Iterator[None]:
     """Call `stop` on Ctrl-C or SIGTERM. A second signal ends the process at once."""

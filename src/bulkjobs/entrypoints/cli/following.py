@@ -9,7 +9,7 @@ import typer
 
 from bulkjobs.application.app import Session
 from bulkjobs.application.views import JobView
-from bulkjobs.entrypoints.cli.exits import Status, on_stop_signal
+from bulkjobs.entrypoints.cli.exits import Interrupted, Status, on_stop_signal
 from bulkjobs.entrypoints.cli.output import Output
 from bulkjobs.entrypoints.cli.screen import YELLOW, Screen
 from bulkjobs.entrypoints.cli.show.jobs import short, show_job
@@ -17,10 +17,6 @@ from bulkjobs.entrypoints.cli.show.words import tally
 
 Job = TypeVar("Job", bound=JobView)
 Progress = Callable[[JobView], None]
-
-
-class _Interrupted(Exception):
-    """Raised between two looks at the job, so that the sends under way are still recorded."""
 
 
 def run_and_show(me: Session, out: Output, job: JobView, *, detach: bool) -> None:
@@ -53,10 +49,10 @@ def follow(
             def look(latest: JobView) -> None:
                 draw(latest)
                 if signals:
-                    raise _Interrupted
+                    raise Interrupted  # between two looks, so the sends under way get recorded
 
             return updated(work(look))
-    except _Interrupted:
+    except Interrupted:
         latest = updated(me.job(job.id))
     if latest.finished_at:
         return latest
@@ -89,7 +85,7 @@ def progress_bar(screen: Screen, job: JobView, *, handing_over: bool) -> Iterato
     def draw(latest: JobView) -> None:
         counts = latest.counts
         left = counts.pending + (0 if handing_over else counts.running)
-        bar.update(task, completed=counts.total - left)
+        bar.update(task, completed=job.counts.total - left)
 
     with bar:
         draw(job)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from bulkjobs.entrypoints.cli.exits import Misuse, Status
+from bulkjobs.entrypoints.cli.exits import Interrupted, Misuse, Status
 
 Function = TypeVar("Function", bound=Callable[..., None])
 
@@ -56,6 +56,8 @@ class Command(_WithExamples, TyperCommand):
             return super().invoke(ctx)
         except Misuse as misuse:
             ctx.fail(misuse.message)
+        except KeyboardInterrupt:
+            raise Interrupted from None  # Typer would exit without a word
 
 
 class Group(_WithExamples, TyperGroup):

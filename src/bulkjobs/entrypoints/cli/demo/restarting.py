@@ -69,6 +69,13 @@ def play(stage: Stage, fleet: SimulatedFleet) -> JobView:
     except Refusal as refusal:
         out.screen.say(f"Refused: {refusal.message}", RED)
 
+    stage.scene("The locked iPads are unlocked, and the boxed ones switched on. Nothing is sent.")
+    for device in fleet.devices.values():
+        if device.queue:
+            device.mood = Mood.WELL
+            fleet.wake(device.udid)
+    show_headline(out, job := me.wait(job.id, timeout=_PATIENCE))
+
     stage.scene("Ask the devices. Each one counts what it was sent, and what it ran.")
     _show_proof(stage, cast)
     return job
@@ -127,7 +134,7 @@ def _show_proof(stage: Stage, cast: _Cast) -> None:
 
 def steps(job: JobView) -> dict[str, str]:
     return {
-        "Why the rest are not done, and what to do": f"jobs diagnose {short(job.id)}",
-        "What another retry would do to each": f"jobs retry {short(job.id)} --dry-run",
-        "The devices that said not now": f"jobs targets {short(job.id)} --receipt not_now",
+        "Why two have failed, and what to do": f"jobs diagnose {short(job.id)}",
+        "What another retry would do": f"jobs retry {short(job.id)} --dry-run",
+        "The ones that could not understand it": f"jobs targets {short(job.id)} --status failed",
     }

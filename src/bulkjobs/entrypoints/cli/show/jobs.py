@@ -13,6 +13,7 @@ from bulkjobs.application.views import (
 )
 from bulkjobs.domain.census import Column
 from bulkjobs.domain.jobs import Hold
+from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.cli.output import Columns, Output
 from bulkjobs.entrypoints.cli.screen import BOLD, DIM, YELLOW, Styled, text_of
 from bulkjobs.entrypoints.cli.show.words import age, change, command_name, state, style_of, tally
@@ -101,7 +102,7 @@ def show_headline(out: Output, job: JobView, details: Mapping[str, object] = {})
     share = job.counts.succeeded * 1000 // (job.counts.total or 1) / 10  # 100% means every device
     out.screen.facts(
         {
-            "Devices": f"{tally(job.counts)}, of {job.counts.total:,} ({share:g}%)",
+            counted(job.counts.total, "device"): f"{tally(job.counts)} ({share:g}% success)",
             "Waiting": Styled(job.hold_reason, YELLOW),
             "Warning": Styled(" ".join(job.warnings), YELLOW),
             **details,
@@ -144,7 +145,7 @@ def _next_steps(job: JobView) -> Iterator[tuple[str, str]]:
         yield "Go on", f"jobs resume {name}"
         yield "Or stop for good", f"jobs cancel {name}"
     elif job.hold is Hold.APPROVAL:
-        yield "An approver decides", f"approvals approve {name} --as APPROVER"
+        yield f"Once another user has run `approvals approve {name}`", f"jobs wait {name}"
     elif counts.running:
         yield "Wait for the answers; a NanoMDM's need `serve` to be running", f"jobs wait {name}"
     elif not job.finished_at:

@@ -12,12 +12,12 @@ def report(refusal: Refusal, *, as_json: bool) -> None:
     if as_json:
         print(without_passwords(dumps(problem(refusal))), flush=True)
     else:
-        show_refusal(Screen(sys.stderr), refusal)
+        _show(Screen(sys.stderr), refusal)
 
 
-def show_refusal(screen: Screen, refusal: Refusal, most: int | None = None) -> None:
+def _show(screen: Screen, refusal: Refusal) -> None:
     screen.say(f"Error: {without_passwords(refusal.message)}", RED)
-    if problems := refusal.details.get("problems", [])[:most]:
+    if problems := refusal.details.get("problems"):
         screen.line()
         rows = (
             (

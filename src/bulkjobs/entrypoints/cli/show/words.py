@@ -1,7 +1,6 @@
 """Names, states and ages in the command line's own words."""
 
 import re
-from dataclasses import asdict
 from datetime import UTC, datetime
 
 from bulkjobs.application.views import Counts
@@ -14,6 +13,7 @@ _STYLES = {
     **dict.fromkeys(("uncertain", "not_now", "silent", "offline"), YELLOW),
     "cancelled": DIM,
 }
+_STATUSES = ("succeeded", "failed", "uncertain", "cancelled", "running", "pending")
 _AGES = {"day": 86_400, "hour": 3_600, "minute": 60}
 
 
@@ -31,10 +31,8 @@ def style_of(name: str | None) -> str:
 
 
 def tally(counts: Counts) -> str:
-    by_status = asdict(counts)
-    del by_status["total"]
-    order = sorted(by_status, key=lambda status: status != "succeeded")
-    return ", ".join(f"{by_status[s]:,} {s}" for s in order if by_status[s]) or "no devices"
+    found = ((getattr(counts, status), status) for status in _STATUSES)
+    return ", ".join(f"{count:,} {status}" for count, status in found if count) or "none in sight"
 
 
 def age(since: datetime) -> str:
