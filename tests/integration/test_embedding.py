@@ -13,7 +13,7 @@ import pytest
 from sqlalchemy import NullPool, create_engine, text
 
 import bulkjobs
-from tests.support.school import eventually
+from tests.faults.waiting import wait_for
 
 DOCS = Path(__file__).parents[2] / "docs"
 GUIDE = (DOCS / "embedding.md").read_text()
@@ -93,7 +93,7 @@ def test_a_slice_waits_for_a_revocation_under_way_and_honours_it(guide, host):
         with host.engine.begin() as connection:
             guide.staff.revoke_all(connection, "lincoln", "ada")
             working = pool.submit(host.app.run_until_idle)
-            eventually(lambda: somebody_waits(host))
+            assert wait_for(lambda: somebody_waits(host), 60)
         working.result()
     ends = {(each.error.code, each.attempts) for each in host.ada.targets(job.id)}
     assert (ends, locations(host)) == ({("permission_revoked", 1)}, ["Room 12", None])
@@ -118,7 +118,7 @@ def test_a_revocation_waits_for_the_slice_under_way(guide, host, monkeypatch):
         pool.submit(host.app.run_until_idle)
         assert entered.wait(60)
         revoking = pool.submit(revoke_and_look)
-        eventually(lambda: somebody_waits(host))
+        assert wait_for(lambda: somebody_waits(host), 60)
         may_go_on.set()
     assert revoking.result() == ["Annex", "Annex"]
 
