@@ -30,6 +30,5 @@ def add_console(web: FastAPI, app: App, public_url: str | None) -> None:
     web.mount("/static", Assets())
     for section in _SECTIONS:
         for page in section.pages:
-            web.add_route(
-                page.path, gate.endpoint(site, page), [page.method], include_in_schema=False
-            )
+            endpoint = gate.endpoint(site, page)
+            web.add_api_route(page.path, endpoint, methods=[page.method], include_in_schema=False)

@@ -1,13 +1,14 @@
 """A job as it stands in its form. The browser holds it between steps, so no server has to."""
 
 import io
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Self
 from zoneinfo import ZoneInfo
+
+from pydantic_core import from_json
 
 from bulkjobs.application.app import App
 from bulkjobs.application.planning import Options
@@ -110,10 +111,10 @@ def _as_one_word(serial: str) -> str:
 def pairs_in(text: str) -> Sequence[tuple[str, str | None]]:
     """A hidden field's JSON list of serials, each with a value or null."""
     try:
-        pairs: Any = json.loads(text)
+        pairs = from_json(text)
         if all(type(serial) is str and isinstance(value, str | None) for serial, value in pairs):
             return [(serial, value) for serial, value in pairs]
-    except (ValueError, TypeError, RecursionError):
+    except (ValueError, TypeError):
         pass
     raise invalid("The form was damaged. Preview the list again.")
 
@@ -129,8 +130,9 @@ def local_time(text: str, zone: str) -> datetime | None:
     if not text:
         return None
     try:
-        return datetime.fromisoformat(text).replace(tzinfo=ZoneInfo(zone) if zone else UTC)
-    except (ValueError, KeyError, OSError):
+        time = datetime.fromisoformat(text).replace(tzinfo=ZoneInfo(zone) if zone else UTC)
+        return time.astimezone()
+    except (ValueError, OverflowError, KeyError, OSError):
         message = f"{quoted(text)} in {quoted(zone or 'UTC')} is not a time. Pick it again."
         raise invalid(message) from None
 

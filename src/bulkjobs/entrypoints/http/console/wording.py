@@ -25,6 +25,7 @@ _HOLDS = {
     Hold.APPROVAL: "Awaiting approval",
     Hold.WAVE: "Between waves",
 }
+_NEEDS_A_PERSON = (Hold.PAUSED, Hold.APPROVAL)
 
 
 class Verdict(NamedTuple):
@@ -60,7 +61,7 @@ def verdict_of(job: JobView) -> Verdict:
     """Only a job in which every device succeeded looks, or reads, as clean."""
     counts = job.counts
     if job.hold:
-        return Verdict("warn", _HOLDS[job.hold])
+        return Verdict("warn" if job.hold in _NEEDS_A_PERSON else "busy", _HOLDS[job.hold])
     if job.status is JobStatus.PENDING:
         return Verdict("busy", "Queued")
     if job.status is JobStatus.RUNNING:

@@ -1,16 +1,20 @@
 """The user's jobs, and one job with its targets."""
 
+from contextlib import suppress
 from typing import Any
 
 from starlette.responses import Response
 
-from bulkjobs.application.views import JobView, RetryView
+from bulkjobs.application.views import JobView
 from bulkjobs.domain.refusals import Refusal
+from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.formats.reports import export_job
 from bulkjobs.entrypoints.http.console.gate import Pages
 from bulkjobs.entrypoints.http.console.visit import Visit
 
 pages = Pages()
+
+_JUDGED_LIVE = 5_000  # ruling on more devices than this would slow every refresh
 
 
 @pages.get("/jobs")
@@ -39,7 +43,7 @@ def show_job(visit: Visit, job_id: str, refusal: Refusal | None = None) -> Respo
         filters=filters,
         targets=me.targets(job.id, **filters, **visit.paging),
         findings=[] if is_clean else me.diagnose(job.id).findings,
-        retry=_retry_preview(visit, job),
+        retry=_retry_reach(visit, job),
     )
 
 
@@ -47,10 +51,12 @@ def _filters(visit: Visit) -> dict[str, Any]:
     return {name: visit.text(name) or None for name in ("status", "column")}
 
 
-def _retry_preview(visit: Visit, job: JobView) -> RetryView | None:
-    if job.counts.failed or job.counts.uncertain or (job.receipts and job.receipts.silent):
-        try:
-            return visit.me.retry(job.id, dry_run=True)
-        except Refusal:  # the retry's own page says why
-            pass
+def _retry_reach(visit: Visit, job: JobView) -> str | None:
+    """How many devices a retry would touch, if any."""
+    most = job.counts.failed + job.counts.uncertain + (job.receipts.silent if job.receipts else 0)
+    if most > _JUDGED_LIVE:
+        return f"up to {counted(most, 'device')}"
+    with suppress(Refusal):  # the retry's own page says why
+        if most and (retried := visit.me.retry(job.id, dry_run=True).retried):
+            return counted(len(retried), "device")
     return None

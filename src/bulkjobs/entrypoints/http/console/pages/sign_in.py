@@ -30,8 +30,7 @@ def open_link(visit: Visit) -> Response:
     """A chat's link preview must not use the link up, nor another site sign someone in unasked."""
     request = visit.request
     opened_by_hand = (
-        request.method == "GET"
-        and request.headers.get("Sec-Fetch-Site") in (None, "none", "same-origin")
+        request.headers.get("Sec-Fetch-Site") in (None, "none", "same-origin")
         and "Sec-Purpose" not in request.headers
         and not _PREVIEWER.search(request.headers.get("User-Agent", ""))
     )

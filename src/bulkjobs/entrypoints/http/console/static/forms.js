@@ -35,9 +35,14 @@ function helpCompose(form) {
     }
   };
   // The tab remembers the list, so a stray click or a reload costs no scanning.
-  list.value ||= sessionStorage.getItem(key) ?? "";
-  if (list.value && !list.value.endsWith("\n")) list.value += "\n";
-  list.setSelectionRange(list.value.length, list.value.length);
+  // A scan can begin before this script has loaded, and must then be left as it is.
+  if (list.value === list.defaultValue) {
+    list.value ||= sessionStorage.getItem(key) ?? "";
+    if (list.value && !list.value.endsWith("\n")) list.value += "\n";
+    list.setSelectionRange(list.value.length, list.value.length);
+  } else if (!list.defaultValue && !(sessionStorage.getItem(key) ?? "").startsWith(list.value)) {
+    list.value = (sessionStorage.getItem(key) ?? "").replace(/[^\n]$/, "$&\n") + list.value;
+  }
   form.addEventListener("input", update);
   addEventListener("pageshow", update);
   update();

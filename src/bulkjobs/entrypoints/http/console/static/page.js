@@ -5,16 +5,15 @@ const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
 const DAY_AND_TIME = { year: "numeric", month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
 const SHORT = new Intl.DateTimeFormat(undefined, DAY_AND_TIME);
 const ZONED = new Intl.DateTimeFormat(undefined, { ...DAY_AND_TIME, timeZoneName: "short" });
-const RELATIVE = new Intl.RelativeTimeFormat("en");
 
-function age(time) {
+function age(time, style) {
   const seconds = (time - Date.now()) / 1000;
   const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? [];
-  return unit ? RELATIVE.format(Math.trunc(seconds / size), unit) : "just now";
+  return unit ? new Intl.RelativeTimeFormat("en", { style }).format(Math.trunc(seconds / size), unit) : "just now";
 }
 
 function localiseTimes() {
-  const styles = { short: SHORT.format, zoned: ZONED.format, age };
+  const styles = { short: SHORT.format, zoned: ZONED.format, age, brief: (time) => age(time, "narrow") };
   for (const element of document.querySelectorAll("time")) {
     const time = new Date(element.dateTime);
     const text = styles[element.dataset.style](time);
