@@ -1,0 +1,90 @@
+"""A small district, served on loopback, and the steps that the console's tests share."""
+
+import threading
+from concurrent.futures import Future
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import httpx2
+
+import bulkjobs
+from bulkjobs.entrypoints.http.server import Server, listen
+
+NORTH = [f"C02N{number:03}" for number in range(1, 121)]
+SOUTH = ["C02S001", "C02S002"]
+MACS = [f"MAC{number:02}" for number in range(1, 13)]
+
+
+@contextmanager
+def serving(web):
+    ready = Future()
+    with listen("127.0.0.1", 0) as listener:
+        server = Server(web, listener, ready.set_result)
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield ready.result(30)
+        finally:
+            server.stop()
+            thread.join()
+
+
+class District:
+    """`lead` may do everything. `tech` may only change records, on the North campus."""
+
+    def __init__(self, app, fleet, url):
+        self.app, self.fleet, self.url = app, fleet, url
+        app.init("lincoln", "lead")
+        self.admin = app.admin("lincoln")
+        self.admin.configure(limits={"creations_per_minute": 100})
+        self.lead, self.tech = (app.acting_as("lincoln", name) for name in ("lead", "tech"))
+        self.lead.import_devices(
+            bulkjobs.InventoryRow(serial, f"Laptop {serial[3:]}", campus, room, f"T-{serial[3:]}")
+            for campus, room, serials in (("North", "Library", NORTH), ("South", "Annex", SOUTH))
+            for serial in serials
+        )
+        self.admin.add_user(
+            "tech", email="tech@lincoln.example", grant=["device.manage"], campuses=["North"]
+        )
+
+    def enrol_macs(self, *moods):
+        """The first Macs take the moods, and the rest are well. An offline one was never seen."""
+        moods = dict(zip(MACS, map(bulkjobs.Mood, moods), strict=False))
+        for serial in MACS:
+            mood = moods.get(serial, bulkjobs.Mood.WELL)
+            seen = None if mood is bulkjobs.Mood.OFFLINE else datetime.now(UTC)
+            platform = bulkjobs.Platform.MACOS
+            mac = bulkjobs.SimulatedDevice(serial, serial, "North", serial, platform, seen, mood)
+            self.fleet.add(mac)
+        self.admin.add_connector("mdm", kind="simulated", url="http://127.0.0.1", key_env="KEY")
+        self.admin.sync_connector("mdm")
+
+    def link(self, user, tenant="lincoln", url=None):
+        token = self.app.admin(tenant).create_link(user).token
+        return f"{url or self.url}/sign-in/link?token={token}"
+
+    @contextmanager
+    def client(self, user=None, tenant="lincoln"):
+        with httpx2.Client(base_url=self.url, trust_env=False) as client:
+            client.get(self.link(user, tenant) if user else "/sign-in", follow_redirects=True)
+            yield client
+
+
+def post(client, path, **fields):
+    return client.post(path, data={"csrf": client.cookies["bulkjobs_csrf"], **fields})
+
+
+def press(page, name):
+    """The one button or link with exactly this name."""
+    button, link = (page.get_by_role(role, name=name, exact=True) for role in ("button", "link"))
+    button.or_(link).click()
+
+
+def rows(page, caption):
+    return page.get_by_role("table", name=caption).locator("tbody tr")
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        press(page, name)
+    return download.value.path().read_bytes()

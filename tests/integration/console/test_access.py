@@ -1,0 +1,108 @@
+"""Every route, as somebody who should see nothing there."""
+
+import pytest
+from playwright.sync_api import expect
+
+import bulkjobs
+from bulkjobs.entrypoints.http import create_app
+from tests.integration.console.district import MACS, NORTH, post, press
+
+SECRETS = ("Laptop N", "Library", "Hidden room", "T-N0", "C02N002", ">C02N003", "MAC02")
+
+
+def every_request(district, job):
+    """One for each of the console's routes, aimed at a job and a device of the North campus."""
+    given = {
+        "job": job.id, "device": "MAC01", "serial": "MAC01", "serials": "MAC01", "all": "on",
+        "then": "location", "list": "C02N001\nSC02N003", "choice": "clear", "decision": "approve",
+        "ran": "no", "note": "A guess",
+    }  # fmt: skip
+    for route in create_app(district.app).routes:
+        if getattr(route, "name", None) == "answer" and not route.path.startswith("/sign-"):
+            actions = ("retry", "cancel", "undo", "pause", "resume")
+            for path in {
+                route.path_format.format(job_id=job.id, serial="C02N001", task="location", action=a)
+                for a in actions
+            }:
+                yield "POST" if "POST" in route.methods else "GET", path, given
+
+
+def send(client, method, path, given):
+    return post(client, path, **given) if method == "POST" else client.get(path, params=given)
+
+
+@pytest.fixture
+def job(district):
+    """An erase that awaits approval, so that a stranger's word would show."""
+    district.enrol_macs()
+    district.tech.run(district.tech.submit(bulkjobs.SetLocation("Hidden room"), NORTH[:2]).id)
+    district.admin.configure(limits={"erase_approval_above": 0})
+    return district.lead.submit(bulkjobs.Erase(), MACS[:2], expect=2)
+
+
+@pytest.mark.parametrize("stranger", [("south", "lincoln"), ("lead", "rival"), (None, None)])
+def test_another_campus_or_tenant_or_nobody_sees_and_changes_nothing(district, job, stranger):
+    district.admin.add_user("south", grant=list(bulkjobs.Permission), campuses=["South"])
+    district.app.init("rival", "lead")
+    with district.client(*stranger) as client:
+        trail = district.lead.audit().items
+        requests = list(every_request(district, job))
+        for method, path, given in requests:
+            answer = send(client, method, path, given)
+            assert answer.status_code < 500, path
+            assert not [secret for secret in SECRETS if secret in answer.text], path
+            if stranger[0] is None:
+                assert answer.status_code == (303 if method == "GET" else 401), path
+    assert len(requests) > 25
+    assert district.lead.audit().items == trail
+
+
+def test_a_colleagues_job_does_not_exist(district, job):
+    district.admin.add_user("peer", grant=["device.manage", "device.command"], all_campuses=True)
+    with district.client("peer") as client:
+        for method, path, given in every_request(district, job):
+            if path.startswith("/jobs/") or path == "/resolve":
+                assert send(client, method, path, given).status_code == 404, path
+        assert "No jobs yet" in client.get("/jobs").text
+
+
+def test_no_form_is_taken_without_its_token_or_from_another_site(district, job):
+    with district.client("lead") as client:
+        token, trail = client.cookies["bulkjobs_csrf"], district.lead.audit().items
+        paths = [path for method, path, _ in every_request(district, job) if method == "POST"]
+        for path in [*paths, "/sign-out", "/sign-in/link"]:
+            for csrf, headers in (
+                ("", {}),
+                ("0" * 64, {"Sec-Fetch-Site": "same-origin"}),
+                (token, {"Sec-Fetch-Site": "same-site"}),
+            ):
+                assert client.post(path, data={"csrf": csrf}, headers=headers).status_code == 403
+        assert district.lead.audit().items == trail
+        assert client.get("/jobs").status_code == 200
+
+
+def test_odd_text_in_any_field_is_never_a_fault(district, job):
+    names = ("cursor", "status", "column", "search", "campus", "location", "since", "mend", "zone")
+    with district.client("lead") as client:
+        for odd in ("\x00", '[["C02N001", "\\ud800"]]', "0001-01-01"):
+            for method, path, given in every_request(district, job):
+                for spoiled in (dict.fromkeys(given, odd), given | dict.fromkeys(names, odd)):
+                    assert send(client, method, path, spoiled).status_code < 500, (path, odd)
+            assert client.get("/audit", params={"since": odd}).status_code < 500
+
+
+def test_only_what_the_permissions_allow_is_offered(open_as, district):
+    page = open_as("tech")
+    expect(page.get_by_role("navigation", name="Main").get_by_role("link")).to_have_text(
+        ["All devices", "Bulk location updates", "Asset tags", "Jobs"]
+    )
+    press(page, "C02N001")
+    expect(page.get_by_role("main").get_by_role("button")).to_have_text(["Set location"])
+    for path in ("/new/command", "/devices/import", "/approvals", "/audit", "/audit/export"):
+        assert page.goto(district.url + path).status == 403
+
+    district.admin.set_user("tech", grant=["device.command"])
+    page.goto(district.url + "/new/command")
+    commands = set(page.locator("#choice option").all_inner_texts())
+    assert "Restart" in commands
+    assert not commands & {"Erase", "Lock", "Clear passcode"}
