@@ -6,12 +6,14 @@ in transaction mode, between the tests and the server.
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 
 from bulkjobs.adapters.embedded import Cluster
 from tests.support.pgbouncer import PgBouncer
 from tests.support.postgres import OWNER, PostgresServer
+from tests.support.school import School
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -60,3 +62,11 @@ def owner_url(
     """An empty database, as a plain owner who cannot create roles."""
     with postgres.database(OWNER) as name:
         yield database_endpoint.url(name, OWNER)
+
+
+@pytest.fixture
+def school(postgres: PostgresServer, database_url: str, tmp_path: Path) -> Iterator[School]:
+    """A database with one tenant in it."""
+    with School(postgres, database_url, tmp_path) as school:
+        school.found()
+        yield school
