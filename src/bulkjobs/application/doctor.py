@@ -55,7 +55,7 @@ def _of_secret_key(context: Context, scopes: list[Scope]) -> Check:
         with scope._transaction() as uow:
             pin = uow.pins.newest()
             sealed += [each.sealed for each in (*uow.profiles.all()[:1], pin) if each]
-            has_connectors |= bool(uow.connectors.all())
+            has_connectors |= any(c.kind in context.gateways.traits for c in uow.connectors.all())
     try:
         for secret in (*sealed, context.vault.seal(b"")):
             context.vault.open(secret)
