@@ -25,6 +25,7 @@ REFUSED = [
     ("tenants set lincoln --limit max_targets=lots", "invalid_input", "whole number"),
     ("tenants delete lincoln --confirm other", "invalid_input", "confirm"),
     ("users add tech --grant everything", "invalid_input", "device.manage"),
+    ("users link sam --public-url example.org", "invalid_input", "https://"),
     ("db stop", "conflict", "did not start"),
 ]
 MISUSED = [

@@ -41,7 +41,7 @@ def test_the_remote_demo_proves_that_nothing_ran_twice(cli, start, monkeypatch):
     assert "Next step" in diagnosis
     assert "0 devices released" in retry
     assert failed.count("format error") == 2
-    cli("doctor")
+    assert json.loads(out)["finished_at"], "an unfinished job would alarm doctor for ever"
 
 
 def test_the_demo_can_be_repeated(cli):

@@ -62,7 +62,7 @@ def test_ctrl_c_leaves_the_job_queued_and_no_send_in_doubt(cli, mdm, start, even
 
 
 def test_a_closed_pipe_is_no_traceback(cli, district, start):
-    for line in ("devices list", "devices export", "devices show NOPE1 --json"):
+    for line in ("devices list", "devices export --format xlsx", "devices show NOPE1 --json"):
         reader, writer = os.pipe()
         os.close(reader)
         process = start(line, stdout=writer)

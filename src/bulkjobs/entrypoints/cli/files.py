@@ -3,7 +3,9 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from shutil import copyfileobj
+from tempfile import TemporaryFile
+from typing import Annotated, Any, BinaryIO
 
 from typer import Option
 
@@ -45,27 +47,34 @@ class _Destination:
     ] = False
 
     def write(self, export: Export, out: Output) -> None:
-        if self.output not in (None, "-"):
-            self._save(export, Path(self.output), out)
-        elif out.as_json:
+        path = None if self.output in (None, "-") else Path(self.output)
+        is_workbook = path is not None and path.suffix.lower() == ".xlsx"
+        file_format = self.file_format or (Format.XLSX if is_workbook else Format.CSV)
+        if not path and out.as_json:
             out.items((dict(zip(export.header, row, strict=True)) for row in export.rows), {})
-        elif self.file_format is Format.XLSX and sys.stdout.isatty():
+            return
+        if not path and file_format is Format.XLSX and sys.stdout.isatty():
             raise Misuse("A workbook cannot be shown on a terminal. Name a file with --output.")
-        else:
-            export.write(sys.stdout.buffer, self.file_format or Format.CSV, for_excel=self.bom)
-            sys.stdout.buffer.flush()
+        # Drafted first, so that a refusal half-way replaces no file and prints no half list.
+        with TemporaryFile() as draft:
+            export.write(draft, file_format, for_excel=self.bom)
+            draft.seek(0)
+            if path:
+                _save(draft, path)
+                out.done({"output": str(path), "format": file_format}, f"Wrote {path}.")
+            else:
+                copyfileobj(draft, sys.stdout.buffer)
+                sys.stdout.buffer.flush()
 
-    def _save(self, export: Export, path: Path, out: Output) -> None:
-        by_name = Format.XLSX if path.suffix.lower() == ".xlsx" else Format.CSV
-        file_format = self.file_format or by_name
-        try:
-            with path.open("wb") as file:
-                export.write(file, file_format, for_excel=self.bom)
-        except OSError as error:
-            raise invalid(
-                f"Cannot write '{printable(str(path))}': {error.strerror}. Choose another --output."
-            ) from None
-        out.done({"output": str(path), "format": file_format}, f"Wrote {path}.")
+
+def _save(draft: BinaryIO, path: Path) -> None:
+    try:
+        with path.open("wb") as file:
+            copyfileobj(draft, file)
+    except OSError as error:
+        raise invalid(
+            f"Cannot write '{printable(str(path))}': {error.strerror}. Choose another --output."
+        ) from None
 
 
 Destination = Annotated[_Destination, From(_Destination)]

@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 from typer import Option
 
 from bulkjobs.application.app import Admin
+from bulkjobs.domain.refusals import invalid
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8000
 DEFAULT_URL = f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
@@ -25,6 +26,8 @@ class Link(NamedTuple):
 
 
 def sign_in_link(admin: Admin, user: str, base_url: str) -> Link:
+    if not base_url.lower().startswith(("http://", "https://")):
+        raise invalid("Write the public URL (--public-url) as https://jobs.example.org.")
     issued = admin.create_link(user)
     url = f"{base_url.rstrip('/')}/sign-in/link?token={issued.token}"
     return Link(url, user, issued.expires_at)
