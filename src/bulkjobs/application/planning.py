@@ -102,7 +102,9 @@ def plan(context: Context, uow: UnitOfWork, grant: Grant, request: Request) -> P
     job = new_job(uow, grant, operation, len(targets), request.guardrails)
     if not isinstance(operation, RemoteOperation):
         return Plan(job, targets)
-    _check_catalogue(uow, operation)
+    _check_catalogue(context, uow, operation)
+    if operation.needs_pin and any(isinstance(r, Route) and r.takes_pin for r in routes.values()):
+        context.vault.seal(b"")  # refuses now, not at the claim, if there is no secret key
     connectors = {route.connector for route in routes.values() if isinstance(route, Route)}
     for connector in connectors:
         check_certificate(connector, uow.now)
@@ -146,12 +148,13 @@ def _needs_approval(uow: UnitOfWork, creator: str, size: int) -> bool:
     return admission.needs_approval(size, recent, threshold)
 
 
-def _check_catalogue(uow: UnitOfWork, operation: RemoteOperation) -> None:
+def _check_catalogue(context: Context, uow: UnitOfWork, operation: RemoteOperation) -> None:
     if isinstance(operation, AppOperation) and not uow.apps.get(operation.app):
         raise invalid(no_such("app", operation.app, "apps list").message)
     if isinstance(operation, ProfileOperation):
         if not (profile := uow.profiles.get(operation.profile)):
             raise invalid(no_such("profile", operation.profile, "profiles list").message)
+        context.vault.open(profile.sealed)
         if isinstance(operation, ApplySettings) and not profile.settings_only:
             raise invalid(
                 f"The profile {quoted(profile.name)} holds more than restrictions, Wi-Fi or proxy "
