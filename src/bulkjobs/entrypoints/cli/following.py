@@ -9,6 +9,7 @@ import typer
 
 from bulkjobs.application.app import Session
 from bulkjobs.application.views import JobView
+from bulkjobs.domain.refusals import Refusal
 from bulkjobs.entrypoints.cli.exits import Interrupted, Status, on_stop_signal
 from bulkjobs.entrypoints.cli.output import Output
 from bulkjobs.entrypoints.cli.screen import YELLOW, Screen
@@ -54,6 +55,11 @@ def follow(
             return updated(work(look))
     except Interrupted:
         latest = updated(me.job(job.id))
+    except Refusal as refusal:
+        # Unlike other refusals, this one comes after the job was accepted.
+        left = f"Job {short(job.id)} stays queued: resume it (`jobs wait`) or cancel it."
+        details = {**refusal.details, "job_id": job.id}
+        raise Refusal(refusal.code, f"{refusal.message} {left}", **details) from refusal
     if latest.finished_at:
         return latest
     out.done(latest, f"Job {short(job.id)}: {tally(latest.counts)}.")
