@@ -1,5 +1,6 @@
 """Stored secrets, under Fernet (AES with an HMAC)."""
 
+import hmac
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -32,6 +33,10 @@ class FernetVault:
                 "The secret key does not open a stored secret. "
                 "Set BULKJOBS_SECRET_KEY to the key that was in use when it was stored.",
             ) from None
+
+    def derive(self, label: str) -> bytes:
+        _ = self._fernet  # refuses a key that is missing or not valid
+        return hmac.digest(str(self._key()).encode(), label.encode(), "sha256")
 
     @cached_property
     def _fernet(self) -> "Fernet":

@@ -11,6 +11,7 @@ from bulkjobs.application import (
     doctor,
     importing,
     manage_devices,
+    pins,
     prune,
     read_devices,
     read_jobs,
@@ -63,7 +64,7 @@ class Session(Caller):
     retire_devices = manage_devices.retire_devices
     reinstate_devices = manage_devices.reinstate_devices
     resolve = recovery.resolve
-    pins = recovery.pins
+    pins = pins.pins
 
     device = read_devices.device
     devices = read_devices.devices
@@ -104,6 +105,7 @@ class Admin(Scope):
     apps = catalogue.apps
     add_app = catalogue.add_app
 
+    uncertain = recovery.uncertain
     prune = prune.prune
 
 

@@ -1,11 +1,11 @@
 """The first step of a remote slice: commit each attempt and its lease before anything is sent."""
 
-import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bulkjobs.application.lookups import authority_of, conflicts_of, routes_of
+from bulkjobs.application.pins import assign_pins
 from bulkjobs.application.remote_editing import Case, RemoteEdit
 from bulkjobs.application.slices import Bench
 from bulkjobs.domain.causes import Cause
@@ -18,9 +18,10 @@ from bulkjobs.domain.operations.commands import (
 from bulkjobs.domain.remote.catalogue import Connector
 from bulkjobs.domain.remote.commands import Command
 from bulkjobs.domain.remote.delivery import awaited
-from bulkjobs.domain.remote.enrolments import Pin, Route
+from bulkjobs.domain.remote.enrolments import Route
 from bulkjobs.domain.remote.messages import Order
-from bulkjobs.domain.targets import FAILED, PENDING
+from bulkjobs.domain.targets import FAILED, PENDING, Target
+from bulkjobs.ports.vault import Vault
 
 
 class Errand(NamedTuple):
@@ -80,7 +81,7 @@ def _start(bench: Bench, edit: RemoteEdit, cases: Sequence[Case], errands: Erran
     authority = authority_of(uow, job, operation, uow.grant(job.creator))
     routes = routes_of(bench.context, uow, operation, serials)
     conflicts = conflicts_of(uow, job, operation, serials)
-    writer = _OrderWriter(bench, edit, serials)
+    claimed = []
     for case in cases:
         serial = case.target.serial
         route, denial = routes[serial], authority.refuses(case.target.campus)
@@ -92,53 +93,38 @@ def _start(bench: Bench, edit: RemoteEdit, cases: Sequence[Case], errands: Erran
         question = rules.must_ask(case.commands, route.enrolment.udid)
         command = edit.new_command(case, route, bench.lease, question=question)
         edit.move(case, rules.claimed(case.state, case.commands))
-        errands.sends.append(Errand(route.connector, command, writer.write(case, command, route)))
-    uow.pins.add(writer.new_pins)
+        claimed.append((case.target, command, route))
+    errands.sends += _write_orders(bench.context.vault, edit, claimed)
 
 
-class _OrderWriter:
-    """Gathers what a command needs, opening its secrets. A new PIN is stored with the claim."""
-
-    def __init__(self, bench: Bench, edit: RemoteEdit, serials: Sequence[str]) -> None:
-        uow, operation = edit.uow, edit.operation
-        self._vault, self._edit = bench.context.vault, edit
-        self.new_pins: list[Pin] = []
-        pins = uow.pins.of_devices(serials) if operation.needs_pin else []
-        self._pins = {pin.serial: pin for pin in pins if pin.job_id == edit.job.id}
-        self._blank = Order("", "", operation)
-        if isinstance(operation, AppOperation):
-            self._blank = replace(self._blank, app=uow.apps.get(operation.app))
-        if isinstance(operation, ProfileOperation) and (
-            profile := uow.profiles.get(operation.profile)
-        ):
-            content = (
-                None if isinstance(operation, RemoveProfile) else self._vault.open(profile.sealed)
-            )
-            self._blank = replace(
-                self._blank, profile_identifier=profile.identifier, profile_content=content
-            )
-
-    def write(self, case: Case, command: Command, route: Route) -> Order:
-        operation, enrolment = self._edit.operation, route.enrolment
-        if command.question:
-            return Order(command.id, enrolment.udid, Query(), route.platform)
-        token = enrolment.sealed_unlock_token if operation.needs_unlock_token else None
-        return replace(
-            self._blank,
+def _write_orders(
+    vault: Vault, edit: RemoteEdit, claimed: Sequence[tuple[Target, Command, Route]]
+) -> Iterator[Errand]:
+    """Gather what each command needs, opening its secrets. A new PIN is stored with the claim."""
+    uow, operation = edit.uow, edit.operation
+    macs = [
+        t for t, command, route in claimed if route.takes_pin(operation) and not command.question
+    ]
+    pins = assign_pins(vault, uow, edit.job, macs)
+    app = uow.apps.get(operation.app) if isinstance(operation, AppOperation) else None
+    profile = (
+        uow.profiles.get(operation.profile) if isinstance(operation, ProfileOperation) else None
+    )
+    content = (
+        vault.open(profile.sealed) if profile and not isinstance(operation, RemoveProfile) else None
+    )
+    for target, command, route in claimed:
+        token = route.enrolment.sealed_unlock_token if operation.needs_unlock_token else None
+        order = Order(
             command_id=command.id,
-            udid=enrolment.udid,
+            udid=route.enrolment.udid,
+            operation=Query() if command.question else operation,
             platform=route.platform,
-            argument=case.target.argument,
-            pin=self._pin(case) if operation.needs_pin and route.takes_pin else None,
-            unlock_token=token and self._vault.open(token),
+            argument=target.argument,
+            app=app,
+            profile_identifier=profile.identifier if profile else None,
+            profile_content=content,
+            pin=pins.get(target.serial),
+            unlock_token=token and vault.open(token),
         )
-
-    def _pin(self, case: Case) -> str:
-        """The same for every attempt of one target, since any of them may be the one that ran."""
-        target, job = case.target, self._edit.job
-        if known := self._pins.get(target.serial):
-            return self._vault.open(known.sealed).decode()
-        pin = f"{secrets.randbelow(1_000_000):06}"
-        sealed, now = self._vault.seal(pin.encode()), self._edit.uow.now
-        self.new_pins.append(Pin(target.serial, job.id, target.campus, job.operation, now, sealed))
-        return pin
+        yield Errand(route.connector, command, order)

@@ -5,11 +5,11 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bulkjobs.application.context import Context, Scope
+from bulkjobs.application.recovery import uncertain
 from bulkjobs.application.syncing import test_connector
 from bulkjobs.application.worker import BEAT_SECONDS
 from bulkjobs.domain.refusals import Refusal
 from bulkjobs.domain.remote.enrolments import certificate_notice
-from bulkjobs.domain.targets import UNCERTAIN
 from bulkjobs.domain.text import counted, listing
 from bulkjobs.ports.storage import Check, Pulse
 
@@ -69,12 +69,8 @@ def _of_secret_key(context: Context, scopes: list[Scope]) -> Check:
 def _of_tenant(scope: Scope) -> Iterator[Check]:
     with scope._transaction() as uow:
         connectors = uow.connectors.all()
-        old = {
-            target.serial: None
-            for job in uow.jobs.in_doubt()
-            for target in uow.targets.page(job.id, {UNCERTAIN})
-            if (target.state.dispatched_at or job.created_at) < uow.now - _OLD_DOUBT
-        }
+    doubts = uncertain(scope)
+    old = dict.fromkeys(doubt.serial for doubt in doubts if doubt.since < uow.now - _OLD_DOUBT)
     for connector in connectors:
         if connector.kind not in scope.context.gateways.traits:
             continue  # another program's, such as the demo's simulated fleet
@@ -103,4 +99,6 @@ def _of_tenant(scope: Scope) -> Iterator[Check]:
             "Check each, then use `devices resolve`.",
         )
     elif connectors:
-        yield Check(f"{scope.tenant}: uncertain commands", True, "None is older than a day.")
+        young = listing(dict.fromkeys(doubt.serial for doubt in doubts))
+        found = f"None is older than a day. In doubt: {young}." if doubts else "There are none."
+        yield Check(f"{scope.tenant}: uncertain commands", True, found)

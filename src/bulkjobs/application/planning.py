@@ -103,7 +103,7 @@ def plan(context: Context, uow: UnitOfWork, grant: Grant, request: Request) -> P
     if not isinstance(operation, RemoteOperation):
         return Plan(job, targets)
     _check_catalogue(context, uow, operation)
-    if operation.needs_pin and any(isinstance(r, Route) and r.takes_pin for r in routes.values()):
+    if any(isinstance(route, Route) and route.takes_pin(operation) for route in routes.values()):
         context.vault.seal(b"")  # refuses now, not at the claim, if there is no secret key
     connectors = {route.connector for route in routes.values() if isinstance(route, Route)}
     for connector in connectors:

@@ -1,17 +1,16 @@
-"""When a command has left a device in doubt or locked: a person's word, and the PINs."""
+"""Commands that may or may not have run, and a person's word on them."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bulkjobs.application.context import Caller, Scope, record
-from bulkjobs.application.lookups import no_such_device, sound, visible_devices
+from bulkjobs.application.lookups import visible_devices
 from bulkjobs.application.remote_editing import lock_remote
 from bulkjobs.application.views import Page
 from bulkjobs.domain.access import Permission
 from bulkjobs.domain.audit import Act, AuditEntry
 from bulkjobs.domain.listing import Serials
 from bulkjobs.domain.refusals import Code, Refusal
-from bulkjobs.domain.serials import normalise
 from bulkjobs.domain.targets import UNCERTAIN, Status
 from bulkjobs.domain.text import checked_text, listing
 from bulkjobs.ports.storage import Gate
@@ -25,12 +24,12 @@ class Resolution:
 
 
 @dataclass(frozen=True, slots=True)
-class RevealedPin:
+class Doubt:
+    tenant: str
     serial: str
-    pin: str
     operation: str
     job_id: str
-    created_at: datetime
+    since: datetime
 
 
 def resolve(
@@ -82,27 +81,21 @@ def _check_one_kind_each(kinds: dict[str, set[str]]) -> None:
             raise Refusal(Code.CONFLICT, message, serials=[serial], operations=sorted(names))
 
 
-def pins(me: Caller, serial: str) -> Page[RevealedPin]:
-    """Every PIN that may have reached the device, newest first. Revealing them is audited."""
-    serial = normalise(serial)
-    with me._acting(Gate.WORK, {Permission.LOCK}) as (uow, grant):
-        campus = uow.devices.campuses_of(sound([serial])).get(serial)
-        stored = uow.pins.of_devices(sound([serial]))
-        if campus is None and stored:  # it was deleted, and its history says from where
-            campus = uow.audit.page(serial=serial, limit=1)[0][1].campus
-        if campus is None or not grant.sees(campus):
-            raise no_such_device(serial)
-        vault = me.context.vault
-        revealed = [
-            RevealedPin(serial, vault.open(p.sealed).decode(), p.operation, p.job_id, p.created_at)
-            for p in stored
-        ]
-        if revealed:
-            uow.audit.append(
-                [AuditEntry(Act(uow.now, me.user, "device.revealPin"), serial, campus)]
+def uncertain(scope: Scope) -> list[Doubt]:
+    """The commands that wait for a person's word, in anybody's job, oldest first."""
+    with scope._transaction() as uow:
+        doubts = [
+            Doubt(
+                scope.tenant,
+                each.serial,
+                job.operation,
+                job.id,
+                each.state.dispatched_at or job.created_at,
             )
-            uow.commit()
-    return Page(revealed)
+            for job in uow.jobs.in_doubt()
+            for each in uow.targets.page(job.id, {UNCERTAIN})
+        ]
+    return sorted(doubts, key=lambda doubt: doubt.since)
 
 
 def distrust_restored(scope: Scope) -> int:

@@ -8,7 +8,8 @@ from typing import Any
 
 from bulkjobs.application.context import Context
 from bulkjobs.application.editing import JobEdit
-from bulkjobs.application.lookups import database_of
+from bulkjobs.application.lookups import database_of, routes_of
+from bulkjobs.application.pins import assign_pins
 from bulkjobs.domain.audit import Act, AuditEntry
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs import Job
@@ -55,7 +56,7 @@ class RemoteEdit(JobEdit):
         self._audit: list[AuditEntry] = []
         if job.course.database != (database := database_of(uow)):
             self.job = job.with_course(database=database)
-            self._doubt_after_restore()
+            self._doubt_after_restore(context)
 
     @property
     def rules(self) -> Delivery:
@@ -154,7 +155,7 @@ class RemoteEdit(JobEdit):
             if case.state.status is PENDING:
                 self.move(case, self.rules.withdrawn(case.state, case.commands, cause))
 
-    def _doubt_after_restore(self) -> None:
+    def _doubt_after_restore(self, context: Context) -> None:
         """Whatever could have been sent since the backup was taken, may have been."""
         if self.operation.effect.safe_to_repeat:
             return
@@ -170,6 +171,14 @@ class RemoteEdit(JobEdit):
             look_at = self.rules.next_look(open_attempts(case.commands))
             self.move(case, case.state.waiting(UNCERTAIN, look_at, Cause.RESTORED))
         if unfinished:
+            routes = routes_of(context, self.uow, self.operation, [t.serial for t in targets])
+            macs = [
+                case.target
+                for case in unfinished
+                if isinstance(route := routes[case.target.serial], Route)
+                and route.takes_pin(self.operation)
+            ]
+            assign_pins(context.vault, self.uow, self.job, macs)
             self.job = self.job.with_course(reached=self.job.size, released=self.job.size)
         self._flush()
 

@@ -9,6 +9,7 @@ from bulkjobs.application.read_jobs import job, job_view
 from bulkjobs.application.views import JobView
 from bulkjobs.application.worker import Worker, WorkerSettings
 from bulkjobs.domain.jobs import Job
+from bulkjobs.ports.storage import UnitOfWork
 
 Progress = Callable[[JobView], None]
 
@@ -20,9 +21,10 @@ def run(me: Caller, job_id: str, progress: Progress | None = None) -> JobView:
     """Work on the job until it has finished, is on hold, or only waits for devices to answer."""
     last_busy = time.monotonic()
 
-    def is_handed_over(job: Job, is_idle: bool) -> bool:
+    def is_handed_over(uow: UnitOfWork, job: Job, is_idle: bool) -> bool:
         nonlocal last_busy
-        if job.takes_a_place:
+        # Another worker may hold a claim, and have yet to say what became of it.
+        if job.takes_a_place or (job.tally.running and uow.commands.any_unreported(job.id)):
             last_busy = time.monotonic()
             return False
         return is_idle or time.monotonic() > last_busy + _LINGER
@@ -36,7 +38,7 @@ def wait(
     """Work on the job until it has finished or paused, or `timeout` seconds have passed."""
     started = time.monotonic()
 
-    def is_over(job: Job, is_idle: bool) -> bool:
+    def is_over(uow: UnitOfWork, job: Job, is_idle: bool) -> bool:
         is_late = timeout is not None and time.monotonic() > started + timeout
         is_stuck = job.course.pause is not None and not job.tally.running
         return job.course.finished_at is not None or is_stuck or is_late
@@ -45,7 +47,10 @@ def wait(
 
 
 def _drive(
-    me: Caller, job_id: str, is_done: Callable[[Job, bool], bool], progress: Progress | None
+    me: Caller,
+    job_id: str,
+    is_done: Callable[[UnitOfWork, Job, bool], bool],
+    progress: Progress | None,
 ) -> JobView:
     job_id = job(me, job_id).id
 
@@ -53,9 +58,10 @@ def _drive(
         with me._reading() as (uow, grant):
             found = find_job(uow, job_id, me.user)
             view = job_view(uow, grant, found) if progress else None
+            done = is_done(uow, found, is_idle)
         if progress and view:
             progress(view)
-        return is_done(found, is_idle)
+        return done
 
     Worker(me.context, WorkerSettings(), only=job_id).run_until(look, _LOOK_EVERY)
     return job(me, job_id)

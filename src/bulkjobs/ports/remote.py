@@ -20,6 +20,9 @@ class Commands(Protocol):
 
     def of_devices(self, serials: Collection[str]) -> list[Command]: ...
 
+    def any_unreported(self, job_id: str) -> bool:
+        """Whether one of the job's commands has no verdict yet."""
+
     def connectors_of(self, job_id: str) -> set[str]: ...
 
     def remove(self, ids: Collection[str]) -> None: ...

@@ -7,3 +7,6 @@ class Vault(Protocol):
     def seal(self, secret: bytes) -> bytes: ...
 
     def open(self, sealed: bytes) -> bytes: ...
+
+    def derive(self, label: str) -> bytes:
+        """32 bytes that are always the same for this label, and unguessable without the key."""

@@ -59,8 +59,8 @@ class Cluster:
         if not re.fullmatch(r"[A-Za-z0-9_-]{43}=", key):
             raise Refusal(
                 Code.MISCONFIGURED,
-                f"{path} is damaged. Restore it from a backup, or delete it and enter the "
-                "connectors' secrets again.",
+                f"{path} is damaged. Restore it from a backup: without it, the stored PINs, "
+                "unlock tokens and profiles cannot be read.",
             )
         return key
 

@@ -25,6 +25,9 @@ class MemoryCommands(Store):
         wanted = set(serials)
         return self._where(lambda each: each.serial in wanted)
 
+    def any_unreported(self, job_id: str) -> bool:
+        return bool(self._where(lambda each: each.job_id == job_id and each.verdict is None))
+
     def connectors_of(self, job_id: str) -> set[str]:
         commands = self._where(lambda each: each.job_id == job_id)
         return {command.connector for command in commands if command.connector}

@@ -24,7 +24,7 @@ def fault_of(error: BaseException, *, committing: bool = False) -> Fault | None:
     is_lost = state is None and isinstance(cause, psycopg.OperationalError)
     if not (is_lost or (state and state.startswith(_UNAVAILABLE))):
         return None
-    if committing:
+    if committing and state != "25006":  # a standby's refusal is certain
         return CommitUnknown(
             "The database went away before it confirmed the change. See whether it was made."
         )

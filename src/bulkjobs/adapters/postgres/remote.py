@@ -62,6 +62,11 @@ class PostgresCommands:
     def of_devices(self, serials: Collection[str]) -> list[Command]:
         return _commands(self._table.by("serial", serials))
 
+    def any_unreported(self, job_id: str) -> bool:
+        query = """SELECT FROM bulkjobs.commands
+                   WHERE tenant_id = %(tenant)s AND job_id = %(job)s AND verdict IS NULL LIMIT 1"""
+        return bool(self._table.sql.rows(query, job=job_id))
+
     def connectors_of(self, job_id: str) -> set[str]:
         query = """SELECT DISTINCT connector FROM bulkjobs.commands
                    WHERE tenant_id = %(tenant)s AND job_id = %(job)s AND connector IS NOT NULL"""

@@ -13,6 +13,8 @@ ROLE = "bulkjobs_app"
 OLDEST_SERVER = 15
 _UPGRADE_LOCK = 0x62756C6B6A6F6273  # "bulkjobs"
 
+_AUDIT_IS_OPEN = """SELECT relacl IS NULL AND relowner = to_regrole(quote_ident(current_user))
+                    FROM pg_class WHERE oid = 'bulkjobs.audit'::regclass"""
 _GRANTS = f"""
     DO $$ BEGIN
         IF to_regrole('{ROLE}') IS NULL THEN CREATE ROLE {ROLE} NOLOGIN; END IF;
@@ -73,6 +75,8 @@ def upgrade(connection: Connection, driver: psycopg.Connection[Any]) -> None:
                 driver.execute("CREATE SCHEMA IF NOT EXISTS bulkjobs")
                 _migrate(connection)
             require_current(revision_of(driver))
+            if _scalar(driver, _AUDIT_IS_OPEN):  # as a restore without privileges leaves it
+                driver.execute("REVOKE UPDATE, TRUNCATE ON bulkjobs.audit FROM CURRENT_USER")
             if skips_policies(driver) and (is_behind or not role_is_ready(driver)):
                 driver.execute(_GRANTS)
     except psycopg.errors.InsufficientPrivilege as error:

@@ -83,8 +83,12 @@ class PostgresStorage:
         self._database.upgrade()
 
     def checks(self) -> list[Check]:
-        with Transaction(self._database, [("SELECT current_user", {})]) as sql:
-            [(login,)] = sql.opened[0]
+        with Transaction(self._database, [("SELECT current_user, pg_is_in_recovery()", {})]) as sql:
+            [(login, is_standby)] = sql.opened[0]
+            if is_standby:
+                return [
+                    Check("database", False, "It is a standby. Use the primary, or promote it.")
+                ]
             unprotected = {name for (name,) in sql.rows(_UNPROTECTED)}
             # With no tenant named, a sound policy shows nothing.
             for table in ("tenants", "devices", "jobs", "targets", "audit"):

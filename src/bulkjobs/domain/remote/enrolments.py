@@ -43,9 +43,8 @@ class Route:
     platform: Platform | None
     polled: bool
 
-    @property
-    def takes_pin(self) -> bool:
-        return self.platform in (None, Platform.MACOS)
+    def takes_pin(self, operation: RemoteOperation) -> bool:
+        return operation.needs_pin and self.platform in (None, Platform.MACOS)
 
 
 @dataclass(frozen=True, slots=True)

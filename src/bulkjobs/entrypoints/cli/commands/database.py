@@ -110,5 +110,16 @@ def restored(app: Installation, out: Out) -> None:
     $ bulkjobs db restored
     """
     doubted = app.restored()
-    advice = " Check each device, then use `devices resolve`." if doubted else ""
-    out.done({"uncertain": doubted}, f"{counted(doubted, 'target')} became uncertain.{advice}")
+    out.done({"uncertain": doubted}, f"{counted(doubted, 'target')} became uncertain.")
+    if doubted and not out.as_json:
+        doubts = (doubt for each in app.tenants() for doubt in app.admin(each.slug).uncertain())
+        out.table(
+            doubts,
+            {
+                "Tenant": lambda doubt: doubt.tenant,
+                "Serial": lambda doubt: doubt.serial,
+                "Command": lambda doubt: doubt.operation,
+                "Job": lambda doubt: doubt.job_id,
+            },
+        )
+        out.screen.say("Check each of these devices, then use `devices resolve`.")

@@ -85,7 +85,7 @@ def pin(serial: Serial, me: Me, out: Out) -> None:
             "Job": lambda each: short(each.job_id),
             "Made": lambda each: each.created_at,
         },
-        "No PIN was sent to it.",
+        "No PIN is on record for it.",
     )
 
 

@@ -74,7 +74,7 @@ def show_evidence(out: Output, retired: Page[Evidence]) -> None:
         out.screen.facts(
             {
                 "Last state transition": ran or "none was acknowledged",
-                "Last query": each.last_query or "none was answered",
+                "Last query": each.last_query or "none on record",
                 "Last heartbeat": each.last_seen or "none is known",
             }
         )

@@ -129,7 +129,7 @@ class Provider:
             yield
         except (AuthlibBaseError, JoseError, HTTPError, ValueError) as error:
             # Only the kind of fault: its text may quote what the provider said.
-            log.warning("sign_in.failed", extra={"fault": type(error).__name__})
+            log.warning("sign-in failed", extra={"fault": type(error).__name__})
             if isinstance(error, HTTPError):
                 message = "The identity provider cannot be reached. Try again in a minute."
                 raise Refusal(Code.UNAVAILABLE, message) from None

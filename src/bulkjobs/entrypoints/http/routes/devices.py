@@ -5,7 +5,8 @@ A serial may hold a slash. It is still told from `/history`, since serials are i
 
 from bulkjobs.application.app import Session
 from bulkjobs.application.manage_devices import Evidence
-from bulkjobs.application.recovery import Resolution, RevealedPin
+from bulkjobs.application.pins import RevealedPin
+from bulkjobs.application.recovery import Resolution
 from bulkjobs.application.views import DeviceView, HistoryItem, Page
 from bulkjobs.entrypoints.http.inputs import (
     PAGE_SIZE,

@@ -1,0 +1,67 @@
+"""The PINs that lock and erase give a Mac."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from bulkjobs.application.context import Caller
+from bulkjobs.application.lookups import no_such_device, sound
+from bulkjobs.application.views import Page
+from bulkjobs.domain.access import Permission
+from bulkjobs.domain.audit import Act, AuditEntry
+from bulkjobs.domain.jobs import Job
+from bulkjobs.domain.remote.enrolments import Pin
+from bulkjobs.domain.serials import normalise
+from bulkjobs.domain.targets import Target
+from bulkjobs.ports.storage import Gate, UnitOfWork
+from bulkjobs.ports.vault import Vault
+
+
+@dataclass(frozen=True, slots=True)
+class RevealedPin:
+    serial: str
+    pin: str
+    operation: str
+    job_id: str
+    created_at: datetime
+
+
+def assign_pins(
+    vault: Vault, uow: UnitOfWork, job: Job, targets: Sequence[Target]
+) -> dict[str, str]:
+    """By serial; new ones are stored. All attempts share one, as any may be the one that ran."""
+    stored = uow.pins.of_devices([target.serial for target in targets])
+    pins = {pin.serial: vault.open(pin.sealed).decode() for pin in stored if pin.job_id == job.id}
+    new = []
+    for target in targets:
+        if (serial := target.serial) not in pins:
+            # Derived, not drawn, so that one sent after a backup is found again on a restore.
+            secret = int.from_bytes(vault.derive(f"pin/{job.id}/{serial}"))
+            pins[serial] = f"{secret % 1_000_000:06}"
+            sealed = vault.seal(pins[serial].encode())
+            new.append(Pin(serial, job.id, target.campus, job.operation, uow.now, sealed))
+    uow.pins.add(new)
+    return pins
+
+
+def pins(me: Caller, serial: str) -> Page[RevealedPin]:
+    """Every PIN that may have reached the device, newest first. Revealing them is audited."""
+    serial = normalise(serial)
+    with me._acting(Gate.WORK, {Permission.LOCK}) as (uow, grant):
+        campus = uow.devices.campuses_of(sound([serial])).get(serial)
+        stored = uow.pins.of_devices(sound([serial]))
+        if campus is None and stored:  # it was deleted, and its history says from where
+            campus = uow.audit.page(serial=serial, limit=1)[0][1].campus
+        if campus is None or not grant.sees(campus):
+            raise no_such_device(serial)
+        vault = me.context.vault
+        revealed = [
+            RevealedPin(serial, vault.open(p.sealed).decode(), p.operation, p.job_id, p.created_at)
+            for p in stored
+        ]
+        if revealed:
+            uow.audit.append(
+                [AuditEntry(Act(uow.now, me.user, "device.revealPin"), serial, campus)]
+            )
+            uow.commit()
+    return Page(revealed)
