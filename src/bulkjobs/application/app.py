@@ -160,7 +160,9 @@ class App:
             slugs = [each.slug for each in self.tenants()]
             choices = [slug for slug in slugs if slug != DEMO] or slugs
             if not choices:
-                raise Refusal(Code.NOT_FOUND, "There is no tenant yet. Run `bulkjobs init`.")
+                raise Refusal(
+                    Code.NOT_FOUND, "There is no tenant yet. Run `bulkjobs init SLUG --user NAME`."
+                )
             if len(choices) > 1:
                 raise invalid(
                     f"There are several tenants. Name one (--tenant): {listing(choices)}."
@@ -210,6 +212,8 @@ class App:
     def restored(self) -> int:
         """Say that the database was restored. Returns how many targets that made uncertain."""
         self.upgrade()
+        if not self.tenants():
+            raise Refusal(Code.NOT_FOUND, "There is no tenant. Check that the dump holds data.")
         return sum(recovery.distrust_restored(self.admin(each.slug)) for each in self.tenants())
 
     def doctor(self) -> list[Check]:

@@ -16,6 +16,10 @@ from bulkjobs.ports.storage import Check, Pulse
 _WORKER_IS_ALIVE = timedelta(seconds=3 * BEAT_SECONDS)
 _OVERDUE = timedelta(minutes=5)
 _OLD_DOUBT = timedelta(days=1)
+_NO_TENANT = (
+    "There is none. Run `bulkjobs init SLUG --user NAME`; or, after a restore, check that the "
+    "dump holds data."
+)
 
 
 def examine(context: Context) -> list[Check]:
@@ -24,6 +28,8 @@ def examine(context: Context) -> list[Check]:
         if all(check.ok for check in checks):
             checks += _of_work(context.storage.pulse())
             scopes = [Scope(context, tenant.slug) for tenant in context.storage.tenants()]
+            if not scopes:
+                checks.append(Check("tenants", False, _NO_TENANT))
             checks.append(_of_secret_key(context, scopes))
             checks += (check for scope in scopes for check in _of_tenant(scope))
     except Refusal as refusal:
@@ -81,7 +87,8 @@ def _of_tenant(scope: Scope) -> Iterator[Check]:
             yield Check(name, False, refusal.message)
             warning = certificate_notice(connector, uow.now)
         else:
-            yield Check(name, True, "It answers, and takes the key.")
+            trouble = status.webhook_warning
+            yield Check(name, not trouble, trouble or "It answers, and takes the key.")
             connector, warning = (
                 replace(connector, push_expires=status.push_expires),
                 status.warning,

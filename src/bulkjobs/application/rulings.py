@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Set
 
 from bulkjobs.application.context import Context
-from bulkjobs.application.lookups import authority_of, conflicts_of, routes_of
+from bulkjobs.application.lookups import authority_of, conflicts_of, database_of, routes_of
 from bulkjobs.application.read_jobs import seen_since
 from bulkjobs.domain.access import Grant
 from bulkjobs.domain.jobs import Job
@@ -22,7 +22,8 @@ def rulings(
 ) -> list[tuple[Target, Ruling]]:
     """For each target that was named, has not succeeded, or waits for its device."""
     operation = context.operations.restore(job.operation, job.input)
-    rules = RetryRules(job, operation, authority_of(uow, job, operation, grant))
+    is_restored = job.remote and job.course.database != database_of(uow)
+    rules = RetryRules(job, operation, authority_of(uow, job, operation, grant), is_restored)
     targets = [
         each for each in targets if is_of_concern(each.state) or each.serial in (named or ())
     ]

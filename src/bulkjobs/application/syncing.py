@@ -20,6 +20,10 @@ from bulkjobs.ports.storage import Gate, UnitOfWork
 log = logging.getLogger(__name__)
 
 SYNC_EVERY = timedelta(hours=1)
+_NO_WEBHOOKS = (
+    "Its webhook secret is not set here, so no receipt could be accepted. Name a variable for it "
+    "(--webhook-secret-env), and set that where `serve` runs."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +31,8 @@ class ConnectorStatus:
     name: str
     version: str | None
     push_expires: datetime | None
-    warning: str | None
+    warning: str | None  # about the push certificate
+    webhook_warning: str | None
 
 
 def mirror_devices(
@@ -68,7 +73,13 @@ def test_connector(scope: Scope, name: str) -> ConnectorStatus:
         uow.connectors.save(connector)
         notice = certificate_notice(connector, uow.now)
         uow.commit()
-    return ConnectorStatus(name, status.version, connector.push_expires, notice)
+    return ConnectorStatus(
+        name,
+        status.version,
+        connector.push_expires,
+        notice,
+        _NO_WEBHOOKS if status.lacks_webhook_secret else None,
+    )
 
 
 def tend_connector(bench: Bench, tenant: str, name: str) -> None:

@@ -36,6 +36,7 @@ class RetryRules:
     job: Job
     operation: Operation
     authority: Authority
+    is_restored: bool = False  # and the job has yet to be opened, which puts its failures in doubt
 
     def rule(self, target: Target, *, named: bool = False, offline: bool = False) -> Ruling:
         state = target.state
@@ -47,7 +48,7 @@ class RetryRules:
             return nothing(f"Access has not returned. {denial.sentence}")
         if state.awaits_device:
             return _for_waiting(target, offline)
-        if state.status is UNCERTAIN and not self._safe_to_repeat:
+        if (state.status is UNCERTAIN or self.is_restored) and not self._safe_to_repeat:
             return nothing("The command may have run. Find out, then resolve the device.")
         if state.attempts >= TOTAL_ATTEMPTS:
             return nothing(f"It has had all {TOTAL_ATTEMPTS} attempts. Start a new job for it.")

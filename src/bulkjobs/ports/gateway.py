@@ -16,6 +16,7 @@ MAX_WEBHOOK_BYTES = 8 * 1024 * 1024
 class ServerStatus:
     version: str | None = None
     push_expires: datetime | None = None
+    lacks_webhook_secret: bool = False  # its receipts come by webhook, and none could be accepted
 
 
 @dataclass(frozen=True, slots=True)

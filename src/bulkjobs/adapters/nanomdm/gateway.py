@@ -59,7 +59,8 @@ class NanoMdmGateway:
             if certificate.status not in (200, 400, 500):
                 raise certificate.fault()
         version = as_label(about.body["version"])
-        return ServerStatus(version, as_time(certificate.body.get("not_after")))
+        expires = as_time(certificate.body.get("not_after"))
+        return ServerStatus(version, expires, lacks_webhook_secret=not self._webhook_secret())
 
     def close(self) -> None:
         self._client.close()

@@ -116,6 +116,7 @@ def _show_status(out: Output, status: ConnectorStatus) -> None:
             "Version": status.version,
             "Push certificate until": status.push_expires or unknown,
             "Warning": Styled(status.warning, YELLOW),
+            "Receipts": Styled(status.webhook_warning, YELLOW),
         }
     )
 

@@ -39,7 +39,9 @@ def list_tenants(app: Installation, out: Out) -> None:
 
     $ bulkjobs tenants list
     """
-    out.items(app.tenants(), _TENANTS, "There is no tenant yet. Run `bulkjobs init`.")
+    out.items(
+        app.tenants(), _TENANTS, "There is no tenant yet. Run `bulkjobs init SLUG --user NAME`."
+    )
 
 
 @tenants.add("set")

@@ -8,7 +8,7 @@ from typing import Annotated
 from bulkjobs.application.paging import every
 from bulkjobs.application.prune import Pruned
 from bulkjobs.application.views import ApprovalView, HistoryItem
-from bulkjobs.domain.text import listing
+from bulkjobs.domain.text import counted, listing
 from bulkjobs.entrypoints.cli.files import Destination
 from bulkjobs.entrypoints.cli.framework import Commands
 from bulkjobs.entrypoints.cli.output import Columns
@@ -98,7 +98,7 @@ def prune(app: Installation, out: Out, dry_run: DryRun = False, tenant: Tenant =
     columns: Columns[Pruned] = {
         "Tenant": lambda each: each.tenant,
         "Retention": lambda each: (
-            f"{each.retention_days} days" if each.retention_days else "not set"
+            counted(each.retention_days, "day") if each.retention_days else "not set"
         ),
         "Jobs to remove" if dry_run else "Jobs removed": lambda each: each.removed,
         "Kept as evidence": lambda each: each.kept,

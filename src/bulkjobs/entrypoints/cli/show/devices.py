@@ -25,7 +25,8 @@ def _owned(value: str | None, owner: str, synced: str | None) -> str | None:
 
 def _event(item: HistoryItem) -> str:
     changed = f"{item.field}: {change(item.before, item.after)}" if item.field else None
-    return "; ".join(filter(None, (changed, text_of(item.detail))))
+    detail = {name: value for name, value in (item.detail or {}).items() if value is not None}
+    return "; ".join(filter(None, (changed, text_of(detail))))
 
 
 DEVICES: Columns[DeviceView] = {
