@@ -5,6 +5,7 @@ import json
 import random
 import threading
 import time
+import traceback
 from collections import deque
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -47,12 +48,18 @@ class Client:
 
     def run(self, stop: threading.Event, pause: float) -> None:
         while not stop.wait(self._chance.uniform(0, 2 * pause)):
-            request = self._new_request()
-            if job_id := self._submit(request):
-                self._interfere(job_id, request["serials"])
-            if self._jobs:
-                self._look_back(self._chance.choice(self._jobs))
-            self.resume_all()
+            try:
+                self._step()
+            except Exception:  # a long run's other evidence is worth keeping
+                self.violations.append(Violation("no unexpected error", traceback.format_exc()))
+
+    def _step(self) -> None:
+        request = self._new_request()
+        if job_id := self._submit(request):
+            self._interfere(job_id, request["serials"])
+        if self._jobs:
+            self._look_back(self._chance.choice(self._jobs))
+        self.resume_all()
 
     def probe(self, port: int) -> bool:
         """Whether this server accepts a job."""
