@@ -99,9 +99,11 @@ def _cut_commits(proxy: CuttingProxy, chance: random.Random) -> bool:
 
 
 def time_out_locks(rig: Rig, chance: random.Random) -> bool:
+    # It takes many for a worker to narrow its slice down to one target, and charge that.
+    timeouts = chance.choice((3, 40))
     with rig.superuser() as connection, connection.transaction():
         connection.execute(chance.choice(_LOCKS))
-        return _until_more(lambda: rig.postgres.log().count("due to lock timeout"), 3)
+        return _until_more(lambda: rig.postgres.log().count("due to lock timeout"), timeouts)
 
 
 def exhaust_connections(rig: Rig, chance: random.Random) -> bool:
