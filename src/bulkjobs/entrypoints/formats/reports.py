@@ -85,6 +85,7 @@ def _remote_row(target: TargetView) -> Sequence[Any]:
 @dataclass(frozen=True)
 class FileReport(ImportReport):
     columns: Mapping[str, str]  # the header that each field was read from
+    notes: Sequence[str]
 
 
 def import_file(me: Session, inventory: Inventory, **options: Any) -> FileReport:
@@ -92,4 +93,4 @@ def import_file(me: Session, inventory: Inventory, **options: Any) -> FileReport
     report = me.import_devices(inventory.rows, **options)
     facts: dict[str, Any] = {each.name: getattr(report, each.name) for each in fields(report)}
     facts["skipped"] = sorted([*report.skipped, *inventory.skipped], key=lambda row: row.line or 0)
-    return FileReport(**facts, columns=inventory.columns)
+    return FileReport(**facts, columns=inventory.columns, notes=inventory.notes)
