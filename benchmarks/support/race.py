@@ -4,6 +4,7 @@ A contestant is a function that returns a context manager. It prepares a round, 
 to be timed, and then verifies what that did.
 """
 
+import gc
 import statistics
 import time
 from contextlib import ExitStack
@@ -36,7 +37,9 @@ class Race:
             def prepare():
                 for name, rival in rivals:
                     times[name].append(timed(rival))
-                return (round_.enter_context(ours()),), {}
+                work = round_.enter_context(ours())
+                gc.collect()
+                return (work,), {}
 
             self._benchmark.pedantic(
                 lambda work: work(), setup=prepare, teardown=lambda _: round_.close(), rounds=rounds
@@ -57,6 +60,7 @@ class Race:
 
 def timed(contestant):
     with contestant() as work:
+        gc.collect()  # the preparation's garbage is not the contestant's
         started = time.perf_counter()
         work()
         return time.perf_counter() - started
