@@ -261,6 +261,23 @@ CREATE TABLE heartbeat (
 );
 INSERT INTO heartbeat DEFAULT VALUES;
 
+-- One plan serves tenants, jobs and campuses of every size, so it must not be fitted to the typical
+-- one. And from version 18, a planner that knows an index's first column to have few values will
+-- skip through them all, reading the whole tenant for each batch.
+DO $$
+DECLARE
+    key record;
+BEGIN
+    FOR key IN
+        SELECT DISTINCT indrelid::regclass AS of_table, attname FROM pg_index
+        JOIN pg_class ON pg_class.oid = indrelid AND relnamespace = 'bulkjobs'::regnamespace
+        JOIN pg_attribute ON attrelid = indrelid
+        WHERE attname = 'tenant_id' OR (attnum = indkey[0] AND indnatts > 1)
+    LOOP
+        EXECUTE format('ALTER TABLE %s ALTER %I SET STATISTICS 0', key.of_table, key.attname);
+    END LOOP;
+END $$;
+
 -- Row-level security. A setting that is unset reads as NULL or '', and neither matches any row.
 DO $$
 DECLARE
@@ -276,8 +293,6 @@ BEGIN
         -- Without this, a plain owner's pg_dump could read no row.
         EXECUTE format($p$CREATE POLICY backup ON %I FOR SELECT
             USING (current_setting('bulkjobs.backup', true) = 'on')$p$, name);
-        -- One plan serves tenants of every size, so it must not be fitted to the typical one.
-        EXECUTE format('ALTER TABLE %I ALTER tenant_id SET STATISTICS 0', name);
     END LOOP;
 
     FOREACH name IN ARRAY ARRAY['devices', 'targets'] LOOP
