@@ -1,11 +1,11 @@
-"""Many things befall one command in a row. Rules drawn across the school seldom get so deep."""
+"""Many things befall one job in a row. Rules drawn across the school seldom get so deep."""
 
 from hypothesis import strategies as st
 from hypothesis.stateful import rule
 
 from bulkjobs import Mishap, Mood
 from tests.machine import choices
-from tests.machine.processes import Moment
+from tests.machine.processes import Glitch, Moment, Trouble
 from tests.machine.world import udid_of
 
 _EVENTS = [
@@ -20,6 +20,35 @@ _EVENTS = [
 
 
 class Ordeal:
+    @rule(
+        operations=st.tuples(choices.local_operations, choices.local_operations),
+        serials=choices.lists,
+        delay=st.sampled_from(["pause", "module off", "faults", "none"]),
+        room=choices.rooms,
+        glitch=st.sampled_from(Glitch),
+    )
+    def a_local_job_is_overtaken_and_undone(self, operations, serials, delay, room, glitch):
+        world, known = self.world, len(self.world.records.jobs)
+        self.submit("ann", operations[0], serials, {})
+        for old in list(world.records.jobs.values())[known:]:
+            if delay == "pause":
+                self.control("pause", old, None, paused=True)
+            elif delay == "module off":
+                self.switch_module(on=False)
+                world.sweep(remote=False)
+                self.switch_module(on=True)
+            elif delay == "faults":
+                self.apply_with_faults(Trouble(Glitch.TRANSIENT, times=2), rounds=3)
+            self.submit("bob", operations[1], serials[:2], {})
+            # At the second commit, which finds a slice that is not one transaction.
+            world.sweep(remote=False, trouble=Trouble(glitch, after=1))
+            self.sync(serials, room, None)
+            if delay == "pause":
+                self.control("resume", old, None, paused=False)
+            for remedy in ("retry", "undo"):
+                self.ask("ann", remedy, old.id)
+                world.sweep(remote=False)
+
     @rule(
         operation=choices.remote_operations,
         serial=choices.serials,

@@ -31,6 +31,21 @@ def nothing_is_queued_again_while_it_may_have_run(world, step):
             assert not any(each.is_open for each in earlier)
 
 
+def no_job_takes_up_a_state_transition_that_another_has_unresolved(world, step):
+    def unresolved(records):
+        return {
+            (job.id, job.operation, target.serial)
+            for job, target in records.each_target(remote=True)
+            if job.operation in TRANSITIONS
+            and target.state.status in ("pending", "running", "uncertain")
+        }
+
+    if step.name in ("submit", "retry"):
+        before = unresolved(step.before)
+        taken = {(operation, serial) for _, operation, serial in before}
+        assert not any(each[1:] in taken for each in unresolved(step.after) - before)
+
+
 def no_job_repeats_another_jobs_state_transition(world, step):
     for job, command in step.claims:
         if job.operation not in TRANSITIONS or command.question:
@@ -140,6 +155,7 @@ ALL = (
     every_command_sent_is_on_record_and_sent_once,
     no_device_runs_a_command_twice_without_a_persons_word,
     nothing_is_queued_again_while_it_may_have_run,
+    no_job_takes_up_a_state_transition_that_another_has_unresolved,
     no_job_repeats_another_jobs_state_transition,
     an_erase_goes_only_to_a_device_that_confirmed_its_serial,
     every_result_is_true,
