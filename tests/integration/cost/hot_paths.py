@@ -1,0 +1,139 @@
+"""The work whose cost must follow its batch. Each path prepares, yields the work, and checks it."""
+
+from collections.abc import Callable
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import bulkjobs
+from tests.integration.cost.estate import BATCH
+from tests.support.fake_nanomdm import webhook_body
+from tests.support.school import TENANT
+from tests.support.webhook_sender import signed
+
+
+class HotPath(NamedTuple):
+    scene: Callable
+    rows: int
+    statements: int
+
+
+HOT_PATHS = {}
+
+
+def at_most(rows, statements):
+    def add(scene):
+        HOT_PATHS[scene.__name__] = HotPath(contextmanager(scene), rows, statements)
+
+    return add
+
+
+def _slice(estate, job):
+    pending = estate.boss.job(job.id).counts.pending
+    with estate.unpaused(job):
+        yield estate.app.worker().sweep
+    assert estate.boss.job(job.id).counts.pending == pending - BATCH
+
+
+def _page(read, size=BATCH):
+    pages = []
+    yield lambda: pages.append(read(limit=size))
+    assert len(pages[0].items) == size
+
+
+@at_most(rows=60, statements=15)
+def local_slice(estate):
+    yield from _slice(estate, estate.local)
+
+
+@at_most(rows=120, statements=30)
+def remote_slice(estate):
+    yield from _slice(estate, estate.query)
+
+
+@at_most(rows=160, statements=35)
+def remote_slice_guarded_across_jobs(estate):
+    yield from _slice(estate, estate.restart)
+
+
+@at_most(rows=25, statements=20)
+def receipt(estate):
+    target = estate.boss.targets(estate.sent.id, status="running", limit=1).items[0]
+    command = estate.mdm.commands[target.commands[-1].command_id]
+    answer = estate.mdm.devices[command.udid].answer(command.id, command.body)
+    webhook = signed(webhook_body(answer), estate.mdm.webhooks.secret)
+    before = estate.boss.job(estate.sent.id).counts.succeeded
+    yield lambda: estate.app.receive_webhook(TENANT, "mdm", *webhook)
+    assert estate.boss.job(estate.sent.id).counts.succeeded == before + 1
+
+
+@at_most(rows=60, statements=15)
+def submission(estate):
+    clerk, jobs = estate.tech, []
+    serials = estate.serials[::4][:BATCH]
+    yield lambda: jobs.append(clerk.submit(bulkjobs.SetLocation("Gym"), serials))
+    assert clerk.cancel(jobs[0].id).stopped == BATCH
+
+
+@at_most(rows=100, statements=25)
+def submission_guarded_across_jobs(estate):
+    jobs = []
+    yield lambda: jobs.append(estate.sender.submit(bulkjobs.Restart(), estate.serials[:BATCH]))
+    assert estate.sender.cancel(jobs[0].id).stopped == BATCH
+
+
+@at_most(rows=20, statements=5)
+def page_of_targets(estate):
+    yield from _page(lambda limit: estate.me.targets(estate.finished.id, limit=limit))
+
+
+@at_most(rows=60, statements=10)
+def page_of_remote_targets(estate):
+    yield from _page(lambda limit: estate.me.targets(estate.sent.id, limit=limit))
+
+
+@at_most(rows=120, statements=12)
+def page_of_one_receipt_column(estate):
+    def read(limit):
+        return estate.me.targets(estate.sent.id, column="offline", limit=limit)
+
+    yield from _page(read, size=5)
+
+
+@at_most(rows=20, statements=5)
+def page_of_devices(estate):
+    yield from _page(estate.me.devices)
+
+
+@at_most(rows=20, statements=5)
+def page_of_devices_in_the_readers_campus(estate):
+    yield from _page(estate.tech.devices)
+
+
+@at_most(rows=10, statements=5)
+def page_of_jobs(estate):
+    yield from _page(estate.me.jobs, size=4)
+
+
+@at_most(rows=10, statements=5)
+def one_job(estate):
+    yield lambda: estate.me.job(estate.finished.id[:8])
+
+
+@at_most(rows=10, statements=6)
+def history_of_a_busy_device(estate):
+    yield from _page(lambda limit: estate.me.history(estate.serials[0], limit=limit), size=2)
+
+
+@at_most(rows=10, statements=6)
+def history_of_a_quiet_device(estate):
+    yield lambda: estate.me.history(estate.serials[150], limit=BATCH)
+
+
+@at_most(rows=20, statements=5)
+def page_of_the_audit_trail(estate):
+    yield from _page(estate.me.audit)
+
+
+@at_most(rows=5, statements=3)
+def idle_sweep(estate):
+    yield estate.app.worker().sweep
