@@ -95,7 +95,8 @@ def conflicts_of(
     """The guard across jobs. It holds against races only inside the tenant's admission gate."""
     if not (isinstance(operation, RemoteOperation) and operation.effect is Effect.TRANSITION):
         return {}
-    targets = [each for each in uow.targets.of_devices(serials, UNRESOLVED) if each[0] != job.id]
-    jobs = {other.id: other for other in uow.jobs.get({job_id for job_id, _ in targets})}
-    others = [(jobs[job_id], target) for job_id, target in targets if job_id in jobs]
-    return conflicts(job, others, uow.commands.of_devices(serials), uow.tenant.limits, uow.now)
+    rivals = {each.id: each for each in uow.jobs.unsettled(job.operation) if each.id != job.id}
+    targets = uow.targets.of_devices(serials, UNRESOLVED, rivals)
+    others = [(rivals[job_id], target) for job_id, target in targets]
+    commands = uow.commands.of_devices(serials, job.operation)
+    return conflicts(job, others, commands, uow.tenant.limits, uow.now)

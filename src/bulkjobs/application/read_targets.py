@@ -1,7 +1,8 @@
 """Reading a job's targets."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
+from functools import partial
 from typing import Any
 
 from bulkjobs.application import paging
@@ -42,9 +43,8 @@ def targets(
         job = find_job(uow, job_id, me.user)
         if wanted:
             statuses = census.STATUSES[wanted] & (statuses or set(Status))
-            found = _in_column(
-                uow, wanted, uow.targets.page(job.id, statuses, grant.campuses, after)
-            )
+            candidates = partial(uow.targets.page, job.id, statuses, grant.campuses)
+            found = _in_column(uow, wanted, candidates, after, rows)
         else:
             found = uow.targets.page(job.id, statuses, grant.campuses, after, rows)
         page = paging.cut(found, limit, lambda target: target.position)
@@ -63,9 +63,23 @@ def _one_of(choices: Iterable[str], given: str, what: str) -> str:
     return given
 
 
-def _in_column(uow: UnitOfWork, wanted: census.Column, targets: list[Target]) -> list[Target]:
-    seen = seen_lately(uow, targets)
-    return [t for t in targets if census.column(t.state, seen_lately=t.serial in seen) is wanted]
+def _in_column(
+    uow: UnitOfWork,
+    wanted: census.Column,
+    candidates: Callable[[int, int], list[Target]],
+    after: int,
+    rows: int,
+) -> list[Target]:
+    """At least `rows`, if there are that many. Batches grow, since the column may be a rare one."""
+    found: list[Target] = []
+    size = rows
+    while len(found) < rows and (batch := candidates(after, size)):
+        seen = seen_lately(uow, batch)
+        found += [
+            t for t in batch if census.column(t.state, seen_lately=t.serial in seen) is wanted
+        ]
+        after, size = batch[-1].position, min(2 * size, MAX_JOB_SIZE)
+    return found
 
 
 def _common(target: Target, retryable: Set[str]) -> tuple[Any, ...]:

@@ -38,6 +38,9 @@ class Jobs(Protocol):
 
     def created_since(self, creator: str, operation: str, since: datetime) -> list[Job]: ...
 
+    def unsettled(self, operation: str) -> list[Job]:
+        """The operation's jobs that are unfinished or have uncertain targets."""
+
     def in_doubt(self) -> list[Job]:
         """Those with uncertain targets."""
 
@@ -81,9 +84,12 @@ class Targets(Protocol):
     ) -> list[Target]: ...
 
     def of_devices(
-        self, serials: Collection[str], statuses: Collection[Status] | None = None
+        self,
+        serials: Collection[str],
+        statuses: Collection[Status] | None = None,
+        job_ids: Collection[str] | None = None,
     ) -> list[tuple[str, Target]]:
-        """Across jobs, each with its job's id, in no order."""
+        """Across all jobs or those named, each with its job's id, in no order."""
 
     def count(self, job_ids: Collection[str], campuses: Campuses) -> dict[str, dict[Status, int]]:
         """By job, for the jobs that have any there."""

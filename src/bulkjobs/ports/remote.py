@@ -18,7 +18,9 @@ class Commands(Protocol):
 
     def of_targets(self, job_id: str, positions: Collection[int]) -> list[Command]: ...
 
-    def of_devices(self, serials: Collection[str]) -> list[Command]: ...
+    def of_devices(
+        self, serials: Collection[str], operation: str | None = None
+    ) -> list[Command]: ...
 
     def any_unreported(self, job_id: str) -> bool:
         """Whether one of the job's commands has no verdict yet."""

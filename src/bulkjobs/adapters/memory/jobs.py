@@ -39,6 +39,10 @@ class MemoryJobs(Store):
     def unfinished(self) -> list[Job]:
         return [job for job in self._oldest_first() if job.course.finished_at is None]
 
+    def unsettled(self, operation: str) -> list[Job]:
+        jobs = {job.id: job for job in self.unfinished() + self.in_doubt()}
+        return [job for job in jobs.values() if job.operation == operation]
+
     def in_doubt(self) -> list[Job]:
         return [job for job in self._oldest_first() if job.tally.uncertain]
 
@@ -117,12 +121,16 @@ class MemoryTargets(Store):
         ][:limit]
 
     def of_devices(
-        self, serials: Collection[str], statuses: Collection[Status] | None = None
+        self,
+        serials: Collection[str],
+        statuses: Collection[Status] | None = None,
+        job_ids: Collection[str] | None = None,
     ) -> list[tuple[str, Target]]:
         wanted = set(serials)
         return [
             (job_id, target)
             for job_id in (self._tables.targets if wanted else ())
+            if job_ids is None or job_id in job_ids
             for target in self.page(job_id, statuses)
             if target.serial in wanted
         ]

@@ -21,9 +21,11 @@ class MemoryCommands(Store):
         wanted = set(positions)
         return self._where(lambda each: each.job_id == job_id and each.position in wanted)
 
-    def of_devices(self, serials: Collection[str]) -> list[Command]:
+    def of_devices(self, serials: Collection[str], operation: str | None = None) -> list[Command]:
         wanted = set(serials)
-        return self._where(lambda each: each.serial in wanted)
+        return self._where(
+            lambda each: each.serial in wanted and operation in (None, each.operation)
+        )
 
     def any_unreported(self, job_id: str) -> bool:
         return bool(self._where(lambda each: each.job_id == job_id and each.verdict is None))

@@ -68,6 +68,10 @@ class PostgresJobs:
     def unfinished(self) -> list[Job]:
         return self._jobs(_SELECT + " AND finished_at IS NULL ORDER BY created_at, id")
 
+    def unsettled(self, operation: str) -> list[Job]:
+        query = _SELECT + " AND (finished_at IS NULL OR uncertain > 0) AND operation = %(name)s"
+        return self._jobs(query, name=operation)
+
     def in_doubt(self) -> list[Job]:
         return self._jobs(_SELECT + " AND uncertain > 0")
 

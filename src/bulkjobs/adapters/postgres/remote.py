@@ -21,10 +21,10 @@ class _Table:
         self.sql, self._name, self._columns = transaction, f"bulkjobs.{name}", columns
         self.select = f"SELECT {', '.join(columns)} FROM {self._name}"
 
-    def by(self, key: str, values: Collection[str], also: str = "") -> list[Row]:
+    def by(self, key: str, values: Collection[str], also: str = "", **more: Any) -> list[Row]:
         query = f"""{self.select} JOIN unnest(%(values)s::text[]) AS wanted ({key}) USING ({key})
                     WHERE tenant_id = %(tenant)s {also}"""
-        return self.sql.rows(query, values=array(values)) if values else []
+        return self.sql.rows(query, values=array(values), **more) if values else []
 
     def upsert(self, records: Sequence[Any], key: str, changing: Sequence[str]) -> None:
         if not records:
@@ -59,8 +59,9 @@ class PostgresCommands:
                     WHERE tenant_id = %(tenant)s"""
         return _commands(self._table.sql.rows(query, job=job_id, positions=array(positions)))
 
-    def of_devices(self, serials: Collection[str]) -> list[Command]:
-        return _commands(self._table.by("serial", serials))
+    def of_devices(self, serials: Collection[str], operation: str | None = None) -> list[Command]:
+        also = "AND operation = %(operation)s" if operation else ""
+        return _commands(self._table.by("serial", serials, also, operation=operation))
 
     def any_unreported(self, job_id: str) -> bool:
         query = """SELECT FROM bulkjobs.commands

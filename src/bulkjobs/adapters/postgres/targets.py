@@ -23,6 +23,11 @@ _IN_STATUSES = "coalesce(status = ANY (%(statuses)s::text[]), true)"
 AT_POSITIONS = """(
     SELECT %(job)s::uuid AS job_id, unnest(%(positions)s::int[]) AS position OFFSET 0
 ) AS wanted"""
+_OF_DEVICES = "unnest(%(serials)s::text[]) AS wanted (serial) JOIN bulkjobs.targets USING (serial)"
+# BETWEEN, since with = the planner may read the whole job for each serial.
+_IN_JOBS = """(
+    SELECT * FROM unnest(%(serials)s::text[]) AS device, unnest(%(jobs)s::uuid[]) AS job OFFSET 0
+) AS wanted JOIN bulkjobs.targets ON serial = device AND job_id BETWEEN job AND job"""
 
 _ADD = """
     INSERT INTO bulkjobs.targets (tenant_id, job_id, position, serial, campus, argument)
@@ -128,15 +133,18 @@ class PostgresTargets:
         )
 
     def of_devices(
-        self, serials: Collection[str], statuses: Collection[Status] | None = None
+        self,
+        serials: Collection[str],
+        statuses: Collection[Status] | None = None,
+        job_ids: Collection[str] | None = None,
     ) -> list[tuple[str, Target]]:
-        if not serials:
+        if not serials or not (job_ids is None or job_ids):
             return []
         rows = self._sql.rows(
-            f"""SELECT job_id, {_COLUMNS} FROM unnest(%(serials)s::text[]) AS wanted (serial)
-                JOIN bulkjobs.targets USING (serial)
+            f"""SELECT job_id, {_COLUMNS} FROM {_OF_DEVICES if job_ids is None else _IN_JOBS}
                 WHERE tenant_id = %(tenant)s AND {_IN_STATUSES}""",
             serials=array(serials),
+            jobs=any_of(job_ids),
             statuses=any_of(statuses),
         )
         return [(row[0], _target(row[1:])) for row in rows]

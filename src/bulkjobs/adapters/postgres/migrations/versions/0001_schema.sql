@@ -241,7 +241,7 @@ CREATE TABLE commands (
     CONSTRAINT commands_by_id UNIQUE (id, tenant_id),
     FOREIGN KEY (job_id, tenant_id) REFERENCES jobs ON DELETE CASCADE
 ) WITH (fillfactor = 60);
-CREATE INDEX commands_by_serial ON commands (serial, tenant_id);
+CREATE INDEX commands_by_serial ON commands (serial, tenant_id, operation);
 
 CREATE TABLE pins (
     tenant_id  text COLLATE "C",
