@@ -10,7 +10,8 @@ from tests.support.orders import profile
 
 PROFILE = profile("com.apple.wifi.managed", Password="the Wi-Fi password")
 UNLOCK_TOKEN = b"the unlock token"
-_WORDING = ("message", "hold_reason")
+# Sentences may be reworded, and a copy of a database is rightly trusted less with a retry.
+_NOT_DATA = ("message", "hold_reason", "retryable")
 
 
 def populate(school, tenant):
@@ -41,7 +42,7 @@ def populate(school, tenant):
 
 
 def answers(app, tenant):
-    """As JSON, without the sentences, which may be reworded."""
+    """As JSON, with only what is stored data."""
     me, admin = app.acting_as(tenant), app.admin(tenant)
     devices, people = me.devices().items, [app.acting_as(tenant, u.name) for u in admin.users()]
     found = {
@@ -62,5 +63,5 @@ def answers(app, tenant):
         "pins": [pin for device in devices for pin in me.pins(device.serial)],
     }
     return json.loads(
-        dumps(found), object_hook=lambda each: {k: v for k, v in each.items() if k not in _WORDING}
+        dumps(found), object_hook=lambda each: {k: v for k, v in each.items() if k not in _NOT_DATA}
     )
