@@ -75,13 +75,11 @@ def _run(bench: Bench, due: DueJob, spent: int, attempt: _Try) -> Slice | None:
             edit.update(targets, [guilty.moved(local.charged(guilty, uow.now, cause))])
         elif targets:
             attempt.targets, attempt.is_locking = targets, True
-            serials = [target.serial for target in targets]
-            slots = uow.devices.lock_field(
-                operation.field, serials, skip_locked=attempt.skip_locked
-            )
+            field, serials = operation.field, [target.serial for target in targets]
+            slots = uow.devices.lock_field(field, serials, skip_locked=attempt.skip_locked)
             attempt.is_locking = False
             applied = local.apply(job, operation, authority, targets, slots, uow.now)
-            uow.devices.save_field(operation.field, job.intent, applied.edits)
+            uow.devices.save_field(field, job.intent, applied.edits)
             uow.audit.append(applied.audit)
             edit.update(targets, applied.targets)
 

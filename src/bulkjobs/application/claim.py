@@ -18,7 +18,7 @@ from bulkjobs.domain.operations.commands import (
 from bulkjobs.domain.remote.catalogue import Connector
 from bulkjobs.domain.remote.commands import Command
 from bulkjobs.domain.remote.delivery import awaited
-from bulkjobs.domain.remote.enrolments import Route
+from bulkjobs.domain.remote.enrolments import Route, takes_pin
 from bulkjobs.domain.remote.messages import Order
 from bulkjobs.domain.targets import FAILED, PENDING, Target
 from bulkjobs.ports.vault import Vault
@@ -103,7 +103,7 @@ def _write_orders(
     """Gather what each command needs, opening its secrets. A new PIN is stored with the claim."""
     uow, operation = edit.uow, edit.operation
     macs = [
-        t for t, command, route in claimed if route.takes_pin(operation) and not command.question
+        t for t, command, route in claimed if takes_pin(route, operation) and not command.question
     ]
     pins = assign_pins(vault, uow, edit.job, macs)
     app = uow.apps.get(operation.app) if isinstance(operation, AppOperation) else None

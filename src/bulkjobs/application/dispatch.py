@@ -22,9 +22,20 @@ _LONGEST_SEND = 20.0
 _NOT_TRIED = Sent(Verdict.DEFERRED)
 
 
+class _Lease:
+    """Begun before the claim, so it never ends later than the one that the claim stores."""
+
+    def __init__(self, seconds: float) -> None:
+        self._ends = (time.monotonic() + seconds, time.time() + seconds)
+
+    def left(self) -> float:
+        # The steady clock stands still while a machine sleeps, and the other can be set back.
+        return min(self._ends[0] - time.monotonic(), self._ends[1] - time.time())
+
+
 def dispatch_slice(bench: Bench, due: DueJob, spent: int) -> Slice | None:
     """Run the job's next slice, or return None if somebody else holds the job."""
-    lease_ends = time.monotonic() + bench.lease.total_seconds()
+    lease = _Lease(bench.lease.total_seconds())
     errands = Errands()
     try:
         with bench.transaction(due.tenant, Gate.CLAIM) as uow:
@@ -42,13 +53,13 @@ def dispatch_slice(bench: Bench, due: DueJob, spent: int) -> Slice | None:
             uow.commit()
     except CommitUnknown:
         # The claim may stand, and only we know that nothing was sent on it.
-        _record(bench, due, errands.sends, [_NOT_TRIED] * len(errands.sends), lease_ends)
+        _record(bench, due, errands.sends, [_NOT_TRIED] * len(errands.sends), lease)
         raise
 
-    courier = _Courier(bench, due.tenant, lease_ends)
+    courier = _Courier(bench, due.tenant, lease)
     with ThreadPoolExecutor(REQUESTS_AT_ONCE, "bulkjobs-send") as pool:
         outcomes = list(pool.map(courier.send, errands.sends))
-        if step := _record(bench, due, errands.sends, outcomes, lease_ends):
+        if step := _record(bench, due, errands.sends, outcomes, lease):
             done = done.then(step)
         list(pool.map(courier.wake, errands.wakes))
         found: dict[str, list[Event]] = defaultdict(list)
@@ -63,10 +74,9 @@ def dispatch_slice(bench: Bench, due: DueJob, spent: int) -> Slice | None:
 
 
 class _Courier:
-    def __init__(self, bench: Bench, tenant: str, lease_ends: float) -> None:
-        self._bench, self._tenant = bench, tenant
+    def __init__(self, bench: Bench, tenant: str, lease: _Lease) -> None:
+        self._bench, self._tenant, self._lease = bench, tenant, lease
         self._within = min(_LONGEST_SEND, bench.lease.total_seconds() / 3)
-        self._last_start = lease_ends - 1.5 * self._within
 
     def send(self, errand: Errand) -> Sent:
         assert errand.order
@@ -76,9 +86,8 @@ class _Courier:
             return self._gateway(errand).send(errand.order, self._within)
         except Exception as error:
             # Its text could quote the request, which holds secrets.
-            log.error(
-                "gateway failed", extra={"tenant": self._tenant, "error": type(error).__name__}
-            )
+            facts = {"tenant": self._tenant, "error": type(error).__name__}
+            log.error("gateway failed", extra=facts)
             return Sent(Verdict.UNKNOWN)
 
     def wake(self, errand: Errand) -> None:
@@ -92,14 +101,14 @@ class _Courier:
 
     def _is_too_late(self) -> bool:
         # A request must end inside its lease. This also stops a worker that was frozen past it.
-        return self._bench.stopping.is_set() or time.monotonic() > self._last_start
+        return self._bench.stopping.is_set() or self._lease.left() < 1.5 * self._within
 
     def _gateway(self, errand: Errand) -> Gateway:
         return self._bench.context.gateways.open(self._tenant, errand.connector)
 
 
 def _record(
-    bench: Bench, due: DueJob, sends: Sequence[Errand], outcomes: Sequence[Sent], lease_ends: float
+    bench: Bench, due: DueJob, sends: Sequence[Errand], outcomes: Sequence[Sent], lease: _Lease
 ) -> Step | None:
     """Keep trying while the lease lasts: an outcome that is lost makes its target uncertain."""
     while sends:
@@ -117,6 +126,6 @@ def _record(
                     return edit.step
                 return None
         except Fault:
-            if time.monotonic() > lease_ends or bench.stopping.wait(0.25):
+            if lease.left() < 0 or bench.stopping.wait(0.25):
                 raise
     return None

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from bulkjobs.application.context import Context, Scope
 from bulkjobs.application.recovery import uncertain
 from bulkjobs.application.syncing import test_connector
 from bulkjobs.application.worker import BEAT_SECONDS
 from bulkjobs.domain.refusals import Refusal
+from bulkjobs.domain.remote.catalogue import Connector
 from bulkjobs.domain.remote.enrolments import certificate_notice
 from bulkjobs.domain.text import counted, listing
 from bulkjobs.ports.storage import Check, Pulse
@@ -78,26 +79,9 @@ def _of_tenant(scope: Scope) -> Iterator[Check]:
     doubts = uncertain(scope)
     old = dict.fromkeys(doubt.serial for doubt in doubts if doubt.since < uow.now - _OLD_DOUBT)
     for connector in connectors:
-        if connector.kind not in scope.context.gateways.traits:
-            continue  # another program's, such as the demo's simulated fleet
-        name = f"{scope.tenant}: connector {connector.name}"
-        try:
-            status = test_connector(scope, connector.name)
-        except Refusal as refusal:
-            yield Check(name, False, refusal.message)
-            warning = certificate_notice(connector, uow.now)
-        else:
-            trouble = status.webhook_warning
-            yield Check(name, not trouble, trouble or "It answers, and takes the key.")
-            connector, warning = (
-                replace(connector, push_expires=status.push_expires),
-                status.warning,
-            )
-        if connector.push_expires:
-            fine = f"It is valid until {connector.push_expires:%Y-%m-%d}."
-        else:
-            fine = "Its date is not known. Record it with `connectors set --push-expires`."
-        yield Check(f"{name}: push certificate", not warning, warning or fine)
+        # Another program's, such as the demo's simulated fleet, cannot be tried from here.
+        if connector.kind in scope.context.gateways.traits:
+            yield from _of_connector(scope, connector, uow.now)
     if old:
         yield Check(
             f"{scope.tenant}: uncertain commands",
@@ -109,3 +93,20 @@ def _of_tenant(scope: Scope) -> Iterator[Check]:
         young = listing(dict.fromkeys(doubt.serial for doubt in doubts))
         found = f"None is older than a day. In doubt: {young}." if doubts else "There are none."
         yield Check(f"{scope.tenant}: uncertain commands", True, found)
+
+
+def _of_connector(scope: Scope, connector: Connector, now: datetime) -> Iterator[Check]:
+    name = f"{scope.tenant}: connector {connector.name}"
+    try:
+        status = test_connector(scope, connector.name)
+        trouble = status.webhook_warning
+        connector = replace(connector, push_expires=status.push_expires)
+    except Refusal as refusal:
+        trouble = refusal.message
+    yield Check(name, not trouble, trouble or "It answers, and takes the key.")
+    if connector.push_expires:
+        fine = f"It is valid until {connector.push_expires:%Y-%m-%d}."
+    else:
+        fine = "Its date is not known. Record it with `connectors set --push-expires`."
+    notice = certificate_notice(connector, now)
+    yield Check(f"{name}: push certificate", not notice, notice or fine)

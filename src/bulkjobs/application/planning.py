@@ -30,7 +30,12 @@ from bulkjobs.domain.operations.commands import (
 )
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.remote import conflicts
-from bulkjobs.domain.remote.enrolments import Route, certificate_notice, check_certificate
+from bulkjobs.domain.remote.enrolments import (
+    Route,
+    certificate_notice,
+    check_certificate,
+    takes_pin,
+)
 from bulkjobs.domain.settling import settle
 from bulkjobs.domain.tally import Tally
 from bulkjobs.domain.targets import Target
@@ -103,7 +108,7 @@ def plan(context: Context, uow: UnitOfWork, grant: Grant, request: Request) -> P
     if not isinstance(operation, RemoteOperation):
         return Plan(job, targets)
     _check_catalogue(context, uow, operation)
-    if any(isinstance(route, Route) and route.takes_pin(operation) for route in routes.values()):
+    if any(takes_pin(route, operation) for route in routes.values()):
         context.vault.seal(b"")  # refuses now, not at the claim, if there is no secret key
     connectors = {route.connector for route in routes.values() if isinstance(route, Route)}
     for connector in connectors:

@@ -15,19 +15,10 @@ from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs import Job
 from bulkjobs.domain.operations.base import Effect, RemoteOperation
 from bulkjobs.domain.remote.commands import Command
-from bulkjobs.domain.remote.delivery import Delivery, open_attempts
-from bulkjobs.domain.remote.enrolments import Route
+from bulkjobs.domain.remote.delivery import Delivery
+from bulkjobs.domain.remote.enrolments import Route, takes_pin
 from bulkjobs.domain.remote.messages import Sent, Verdict
-from bulkjobs.domain.targets import (
-    FAILED,
-    PENDING,
-    RUNNING,
-    SUCCEEDED,
-    TOTAL_ATTEMPTS,
-    UNCERTAIN,
-    State,
-    Target,
-)
+from bulkjobs.domain.targets import PENDING, SUCCEEDED, State, Target
 from bulkjobs.ports.storage import UnitOfWork
 
 
@@ -157,29 +148,18 @@ class RemoteEdit(JobEdit):
 
     def _doubt_after_restore(self, context: Context) -> None:
         """Whatever could have been sent since the backup was taken, may have been."""
-        if self.operation.effect.safe_to_repeat:
+        rules, everyone = self.rules, self.uow.targets.page(self.job.id)
+        if not (targets := [t for t in everyone if rules.may_have_gone_since_backup(t.state)]):
             return
-        targets = self.uow.targets.page(self.job.id, {PENDING, RUNNING, FAILED})
-        retryable = 0 if self.job.course.cancel_asked else TOTAL_ATTEMPTS
-        unfinished = self.cases(
-            [t for t in targets if t.state.status is not FAILED or t.state.attempts < retryable]
-        )
-        for case in unfinished:
+        for case in self.cases(targets):
             # A stand-in for whatever was sent, so that receipts, resolving and retry need no
             # special case.
             self.new_command(case, None, timedelta(), verdict=Verdict.UNKNOWN, cause=Cause.RESTORED)
-            look_at = self.rules.next_look(open_attempts(case.commands))
-            self.move(case, case.state.waiting(UNCERTAIN, look_at, Cause.RESTORED))
-        if unfinished:
-            routes = routes_of(context, self.uow, self.operation, [t.serial for t in targets])
-            macs = [
-                case.target
-                for case in unfinished
-                if isinstance(route := routes[case.target.serial], Route)
-                and route.takes_pin(self.operation)
-            ]
-            assign_pins(context.vault, self.uow, self.job, macs)
-            self.job = self.job.with_course(reached=self.job.size, released=self.job.size)
+            self.move(case, rules.restored(case.state, case.commands))
+        routes = routes_of(context, self.uow, self.operation, [each.serial for each in targets])
+        macs = [each for each in targets if takes_pin(routes[each.serial], self.operation)]
+        assign_pins(context.vault, self.uow, self.job, macs)
+        self.job = self.job.with_course(reached=self.job.size, released=self.job.size)
         self._flush()
 
     def save(self) -> Job:

@@ -38,11 +38,8 @@ def retry(
         if named and (strangers := named - {target.serial for target in visible}):
             raise unresolved([Problem(each, None, "not in this job") for each in sorted(strangers)])
         ruled = rulings(me.context, uow, grant, job, visible, named)
-        released, woken = (
-            [target for target, ruling in ruled if ruling.remedy is remedy]
-            for remedy in (Remedy.ATTEMPT, Remedy.WAKE)
-        )
-
+        released = [target for target, ruling in ruled if ruling.remedy is Remedy.ATTEMPT]
+        woken = [target for target, ruling in ruled if ruling.remedy is Remedy.WAKE]
         view = job_view(uow, grant, _release(edit, released, woken) if edit else job)
         if edit:
             uow.commit()

@@ -27,17 +27,17 @@ def conflicts(
     now: datetime,
 ) -> dict[str, str]:
     """By serial, why the job may not send its state transition to a device."""
-    found = {}
+    found: dict[str, str] = {}
     for command in commands:
         if command.operation != job.operation or command.job_id == job.id or command.question:
             continue
-        # A second attempt can still be queued after the first has turned out to have run.
-        is_queued = (command.lapses_at(limits.silence) or now) > now
-        ran_lately = command.ran_at is not None and command.ran_at > now - RECENT
-        # `again` excuses only what the job's creator could have known about.
-        excused = job.guardrails.again and (command.ran_at or command.claimed_at) <= job.created_at
-        if (ran_lately or is_queued) and not excused:
-            found[command.serial] = _RAN
+        if command.ran_at and command.ran_at > now - RECENT:
+            # `again` excuses only the runs that the job's creator could have known about.
+            if not (job.guardrails.again and command.ran_at <= job.created_at):
+                found.setdefault(command.serial, _RAN)
+        elif (command.lapses_at(limits.silence) or now) > now:
+            # A second attempt can still be queued after the first has turned out to have run.
+            found[command.serial] = _UNRESOLVED[Status.RUNNING]
     for other, target in unresolved:
         if other.operation == job.operation and other.id != job.id:
             found[target.serial] = _UNRESOLVED[target.state.status]

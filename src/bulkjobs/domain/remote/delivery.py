@@ -23,6 +23,7 @@ from bulkjobs.domain.targets import (
     ROUND_ATTEMPTS,
     RUNNING,
     SUCCEEDED,
+    TOTAL_ATTEMPTS,
     UNCERTAIN,
     State,
     backoff,
@@ -102,6 +103,16 @@ class Delivery:
         last = sent[-1]
         state = _with_receipt(state, last)
         return self._uncertain(state, last, commands) if last.is_open else self._failed(state, last)
+
+    def may_have_gone_since_backup(self, state: State) -> bool:
+        """A failed target counts, since it may have been retried after the backup was taken."""
+        if self.operation.effect.safe_to_repeat:
+            return False
+        can_be_retried = not self.cancelled and state.attempts < TOTAL_ATTEMPTS
+        return state.status in (PENDING, RUNNING) or (state.status is FAILED and can_be_retried)
+
+    def restored(self, state: State, commands: Sequence[Command]) -> State:
+        return self._uncertain(state, commands[-1], commands)
 
     def resolved(self, state: State, ran: bool) -> State:
         if ran:

@@ -43,8 +43,11 @@ class Route:
     platform: Platform | None
     polled: bool
 
-    def takes_pin(self, operation: RemoteOperation) -> bool:
-        return operation.needs_pin and self.platform in (None, Platform.MACOS)
+
+def takes_pin(route: Route | str, operation: RemoteOperation) -> bool:
+    """A device whose platform is not known may be a Mac."""
+    is_mac = isinstance(route, Route) and route.platform in (None, Platform.MACOS)
+    return operation.needs_pin and is_mac
 
 
 @dataclass(frozen=True, slots=True)
