@@ -16,7 +16,7 @@ _LIMITS = {"creations_per_minute": 10_000, "max_targets": 100_000, "sweep_target
 
 
 class Estate(ExitStack):
-    """The server logs what `app`, `me`, `tech` and `sender` do. The rest goes through a superuser."""
+    """The server logs what `app` and its sessions do. `boss` goes past it, as a superuser."""
 
     def __init__(self):
         super().__init__()

@@ -1,0 +1,64 @@
+"""Every feature through every interface, at the usual size and at ten times that."""
+
+import gc
+from pathlib import Path
+
+import pytest
+
+from benchmarks.support.far_mdm import far_mdm
+from benchmarks.support.race import timed
+from benchmarks.wide import changing, reading
+from benchmarks.wide.ways import INTERFACES, SAME, TENFOLD
+from benchmarks.wide.world import JOB, World
+
+FEATURES = reading.FEATURES + changing.FEATURES
+SCALES = (1, 10)
+_MOST_GROWTH = {SAME: 2, TENFOLD: 15}
+_HEADER = """\
+Milliseconds at the usual size → at ten times that. Bold grows faster than its work.
+
+| feature | its work | Python | CLI | API | console |
+| --- | --- | --- | --- | --- | --- |
+"""
+
+
+@pytest.fixture
+def worlds(server, tmp_path):
+    with (
+        far_mdm(JOB * SCALES[1]) as mdm,
+        World(server, mdm, tmp_path, SCALES[0]) as usual,
+        World(server, mdm, tmp_path, SCALES[1]) as large,
+    ):
+        usual.build()
+        large.build()
+        gc.freeze()  # or one unlucky feature pays for a walk through all of pytest's objects
+        yield usual, large
+        gc.unfreeze()
+
+
+def milliseconds(feature, interface, worlds):
+    """The best of a few interleaved rounds. What changes its world, or is slow, has one."""
+    rounds = []
+    while len(rounds) < (5 if feature in reading.FEATURES else 1) and sum(map(sum, rounds)) < 0.3:
+        rounds.append([timed(lambda w=world: feature.contestant(w, interface)) for world in worlds])
+    return [1000 * min(times) for times in zip(*rounds, strict=True)]
+
+
+def cell(feature, interface, worlds):
+    if interface not in feature.interfaces:
+        return ""
+    usual, large = milliseconds(feature, interface, worlds)
+    text = f"{usual:,.1f} → {large:,.1f} ({large / usual:.1f}x)"
+    return f"**{text}**" if large / usual > _MOST_GROWTH[feature.work] else text
+
+
+def test_every_feature(worlds, request, capsys):
+    table = _HEADER
+    for feature in FEATURES:
+        cells = [cell(feature, interface, worlds) for interface in INTERFACES]
+        table += f"| {feature.name} | {feature.work}x | {' | '.join(cells)} |\n"
+    folder = Path(request.config.rootpath, ".benchmarks")
+    folder.mkdir(exist_ok=True)
+    (folder / "wide.md").write_text(table)
+    with capsys.disabled():
+        print(f"\n{table}")
