@@ -87,6 +87,13 @@ def test_a_job_is_in_doubt_whether_or_not_it_has_finished(store):
         assert sorted(numbers(uow.jobs.in_doubt())) == [2, 3]
 
 
+def test_an_operations_unsettled_jobs_are_the_unfinished_and_those_in_doubt(store):
+    doubtful, other = finished_job(2, NOW, Tally(uncertain=1)), job(4, operation="device.erase")
+    store.add_jobs(job(1), doubtful, finished_job(3, NOW), other)
+    with store.read() as uow:
+        assert sorted(numbers(uow.jobs.unsettled(doubtful.operation))) == [1, 2]
+
+
 def test_recent_jobs_leave_out_the_time_given_and_other_creators(store):
     erase = job(2, created_at=at(1), operation="device.erase")
     others = job(4, created_at=at(1), operation="device.erase", creator="bo")

@@ -51,6 +51,8 @@ def test_commands_come_in_sequence_by_target_or_by_device(store):
     with store.read() as uow:
         assert uow.commands.of_targets(job_id(1), [1, 9]) == [first, second]
         assert uow.commands.of_devices(["D1", "D9"]) == [first, second, elsewhere]
+        assert uow.commands.of_devices(["D1"], first.operation) == [first, second, elsewhere]
+        assert uow.commands.of_devices(["D1"], "device.other") == []
         assert uow.commands.of_targets(job_id(1), []) == uow.commands.of_devices([]) == []
 
 

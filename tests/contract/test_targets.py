@@ -102,7 +102,8 @@ def test_a_devices_targets_are_found_across_jobs(store):
     with store.read() as uow:
         assert dict(uow.targets.of_devices(["D1", "D9"])) == {FIRST: done, SECOND: untried}
         assert uow.targets.of_devices(["D1"], {PENDING}) == [(SECOND, untried)]
-        assert uow.targets.of_devices([]) == []
+        assert uow.targets.of_devices(["D1"], job_ids=[FIRST, UNKNOWN]) == [(FIRST, done)]
+        assert uow.targets.of_devices([]) == uow.targets.of_devices(["D1"], job_ids=[]) == []
 
 
 def test_counts_cover_only_the_campuses_given(store):
