@@ -28,6 +28,7 @@ from bulkjobs.domain.operations.commands import (
     Erase,
     ProfileOperation,
 )
+from bulkjobs.domain.operations.set_location import SetLocation
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.remote import conflicts
 from bulkjobs.domain.remote.enrolments import (
@@ -91,6 +92,8 @@ def plan(context: Context, uow: UnitOfWork, grant: Grant, request: Request) -> P
     check_size(len(entries), limits.max_remote_targets if remote else limits.max_targets)
     if request.guardrails.deadline and request.guardrails.deadline <= uow.now:
         raise invalid("The deadline has already passed. Give a later one.")
+    if isinstance(operation, SetLocation) and operation.location:
+        resolving.check_not_a_serial(uow, grant, operation.location)
     if request.by_asset_tag:
         entries = resolving.by_asset_tag(uow, grant, entries)
     campuses, problems = resolving.campuses_of(uow, grant, entries)

@@ -7,15 +7,17 @@ from itertools import islice
 from bulkjobs.application.lookups import sound
 from bulkjobs.domain.access import Grant
 from bulkjobs.domain.listing import Problem, missing, unresolved
+from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.serials import MAX_SERIAL, Entry, normalise
 from bulkjobs.domain.suggestions import MOST_SUGGESTIONS, slips, usual_mistakes
-from bulkjobs.domain.text import MAX_TEXT, has_control, listing
+from bulkjobs.domain.text import MAX_TEXT, has_control, listing, quoted
 from bulkjobs.ports.storage import UnitOfWork
 
 # Guessing costs look-ups, and a list with more mistakes than this is simply the wrong list.
 _GUESS_MISTAKES_FOR = 1_000
 _GUESS_SLIPS_FOR = 25
 _LONGEST_SLIPPED = 40
+_LONGER_THAN_A_ROOM_NUMBER = 5
 
 
 def campuses_of(
@@ -41,6 +43,15 @@ def by_asset_tag(uow: UnitOfWork, grant: Grant, tags: Mapping[str, Entry]) -> di
     if problems:
         raise unresolved(problems)
     return {bearers[tag][0]: entry for tag, entry in tags.items()}
+
+
+def check_not_a_serial(uow: UnitOfWork, grant: Grant, location: str) -> None:
+    """Catches a room that was left out of a command, and a scan into the wrong box."""
+    if len(location) >= _LONGER_THAN_A_ROOM_NUMBER and _visible(uow, grant, [normalise(location)]):
+        raise invalid(
+            f"The location {quoted(location)} is a device's serial. Give the place itself, "
+            f"or if you mean that device, write {quoted('With ' + location)}."
+        )
 
 
 def _visible(uow: UnitOfWork, grant: Grant, serials: Iterable[str]) -> dict[str, str]:

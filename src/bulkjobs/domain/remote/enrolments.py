@@ -67,7 +67,7 @@ class Routes:
         only = next(iter(self.connectors)) if len(self.connectors) == 1 else ""
         connector = self.connectors.get(enrolment.connector or only)
         if connector is None or connector.kind not in self.traits:
-            return "no connector serves its enrolment; add one, or import it with --connector"
+            return "no connector serves its enrolment; add one, or import it for one (--connector)"
         traits = self.traits[connector.kind]
         platform = device.platform or enrolment.platform
         if reason := traits.unsupported.get(operation.name):
