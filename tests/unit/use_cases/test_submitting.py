@@ -1,6 +1,6 @@
 import pytest
 
-from bulkjobs import Entry, SetLocation
+from bulkjobs import Entry, InventoryRow, SetLocation
 from tests.unit.use_cases.school import LAB, NORTH, refused, serials_of
 
 
@@ -108,3 +108,13 @@ def test_a_stated_number_of_devices_must_match(school):
     with refused("count_mismatch", "3"):
         school.tech.submit(LAB, NORTH, expect=3)
     assert school.tech.submit(LAB, [*NORTH, "n1"], expect=4).counts.total == 4
+
+
+def test_a_serial_in_place_of_the_location_is_refused_as_a_slip(school):
+    rows = [InventoryRow(serial, campus="North") for serial in ("C02X1", "101")]
+    school.admin.mirror_devices([*rows, InventoryRow("C02X2", campus="South")])
+    with refused("invalid_input", "is a device's serial"):
+        school.tech.submit(SetLocation("c02x1"), ["N1"])
+    # A room number, and a serial out of sight, say nothing of a slip.
+    for location in ("101", "C02X2", "With C02X1"):
+        assert school.tech.preview(SetLocation(location), ["N1"]).items[0].after == location
