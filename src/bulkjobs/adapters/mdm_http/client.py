@@ -3,7 +3,9 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 
+import httpcore2
 import httpx2
 
 from bulkjobs.adapters.mdm_http.deadline import DeadlineTransport
@@ -17,7 +19,8 @@ from bulkjobs.domain.remote.messages import Sent, Verdict
 MAX_REPLY_BYTES = 16 * 1024 * 1024
 PATIENCE = 10.0  # seconds, for a request whose caller sets no deadline
 
-_NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
+_NEVER_LEFT = (httpcore2.ConnectError, httpcore2.ConnectTimeout, httpcore2.PoolTimeout)
+_BROKEN_OFF = (httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.TimeoutException)
 
 
 def secret(environ: Mapping[str, str], variable: str | None) -> bytes:
@@ -49,18 +52,30 @@ class Client:
         content: bytes | None = None,
         content_type: str = "application/json",
     ) -> Reply:
-        """Send it once. Raises `Fault` unless a whole reply has come by `deadline`."""
+        """Send it once. Raises `Fault` unless a whole reply has come by `deadline`.
+
+        `path` is sent as it is, so the caller quotes what it puts in it.
+        """
         headers = {b"authorization": self._credentials(), b"user-agent": b"bulkjobs"}
+        base = self._base
+        headers[b"host"] = base.netloc
+        if method != "GET":
+            headers[b"content-length"] = b"%d" % len(content or b"")
         if content is not None:
             headers[b"content-type"] = content_type.encode()
-        request = httpx2.Request(method, self._url(path), headers=headers, content=content)
+        target = base.raw_path.rstrip(b"/") + path.encode()
+        url = httpcore2.URL(
+            scheme=base.raw_scheme, host=base.raw_host, port=base.port, target=target
+        )
+        request = httpcore2.Request(method, url, headers=list(headers.items()), content=content)
         try:
             with self._transport.exchange(request, deadline or time.monotonic() + PATIENCE) as got:
                 body = read_document(_bounded_body(got))
-                return Reply(got.status_code, body, got.headers.get("retry-after", ""))
+                waits = (value for name, value in got.headers if name.lower() == b"retry-after")
+                return Reply(got.status, body, next(waits, b"").decode("latin-1"))
         except _NEVER_LEFT as error:
             raise Fault(UNREACHED, _why_unreached(error)) from None
-        except httpx2.TransportError:
+        except _BROKEN_OFF:
             raise Fault(UNKNOWN, "got no whole reply in time. Check the server's health.") from None
 
     @contextmanager
@@ -84,9 +99,10 @@ class Client:
             raise Fault(KEY_REFUSED, f"has no usable key. Set {variable} to the server's API key.")
         return credentials
 
-    def _url(self, path: str) -> httpx2.URL:
+    @cached_property
+    def _base(self) -> httpx2.URL:
         try:
-            url = httpx2.URL(self._connector.url.rstrip("/") + path)
+            url = httpx2.URL(self._connector.url)
             if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16:
                 return url
         except (httpx2.InvalidURL, ValueError):
@@ -95,10 +111,10 @@ class Client:
         raise Fault(unusable, "has no usable URL. Give one such as https://mdm.example.org.")
 
 
-def _bounded_body(response: httpx2.Response) -> bytes:
+def _bounded_body(response: httpcore2.Response) -> bytes:
     body = bytearray()
     # Raw, since we ask for no compression and a compressed body could be of any size.
-    for chunk in response.iter_raw():
+    for chunk in response.iter_stream():
         body += chunk
         if len(body) > MAX_REPLY_BYTES:
             raise Fault(UNKNOWN, f"got a reply of over {MAX_REPLY_BYTES >> 20} MiB. Check its URL.")

@@ -1,7 +1,8 @@
 """A transport whose time limit covers a whole exchange.
 
 httpx2 times each read on its own and name resolution not at all, so a server that answers a byte
-at a time could hold a send past its lease.
+at a time could hold a send past its lease. Its requests and responses also cost a third of a send,
+so this works on the layer below them.
 """
 
 import ssl
@@ -33,13 +34,13 @@ class DeadlineTransport:
     def __init__(self) -> None:
         self._trust = _trust()
         # Not a shared pool, where every request inspects, and may close, the others' connections.
-        self._idle: deque[_Connection] = deque()
+        self._idle: deque[httpcore2.ConnectionPool] = deque()
 
     @contextmanager
-    def exchange(self, request: httpx2.Request, deadline: float) -> Iterator[httpx2.Response]:
+    def exchange(self, request: httpcore2.Request, deadline: float) -> Iterator[httpcore2.Response]:
         """The response, to be read by `deadline` on the monotonic clock."""
         _deadline.set(deadline)
-        connection = self._take_idle() or _Connection(self._trust)
+        connection = self._take_idle() or _connection(self._trust)
         try:
             with closing(connection.handle_request(request)) as response:
                 yield response
@@ -50,21 +51,18 @@ class DeadlineTransport:
         while connection := self._take_idle():
             connection.close()
 
-    def _take_idle(self) -> "_Connection | None":
+    def _take_idle(self) -> httpcore2.ConnectionPool | None:
         try:
             return self._idle.pop()
         except IndexError:
             return None
 
 
-class _Connection(httpx2.HTTPTransport):
+def _connection(trust: ssl.SSLContext) -> httpcore2.ConnectionPool:
     """A pool of one, which connects again when it has to."""
-
-    def __init__(self, trust: ssl.SSLContext) -> None:
-        # HTTPTransport has no argument for the network backend, and holds nothing but its pool.
-        self._pool = httpcore2.ConnectionPool(
-            ssl_context=trust, keepalive_expiry=_IDLE_SECONDS, network_backend=_Backend()
-        )
+    return httpcore2.ConnectionPool(
+        ssl_context=trust, keepalive_expiry=_IDLE_SECONDS, network_backend=_Backend()
+    )
 
 
 def _trust() -> ssl.SSLContext:
