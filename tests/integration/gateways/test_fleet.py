@@ -139,7 +139,7 @@ def test_ten_thousand_hosts_are_listed_in_order(server, gateway):
         Platform.MACOS,
         SEEN,
         True,
-        1,
+        line=1,
     )
 
 
