@@ -110,3 +110,9 @@ def test_ctrl_c_while_waiting_for_a_list_says_so(cli, monkeypatch):
 
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(Keyboard()))
     assert "Interrupted" in cli.json("devices import -", status=130)["detail"]
+
+
+def test_an_import_says_that_it_left_an_ambiguous_date_out(cli, tenant, file):
+    resaved = file("Serial number,Site,Last check-in", "YY001,North,3/9/2025 14:05")
+    assert "does not say which number is the month" in cli("devices import", resaved).out
+    assert cli.json("devices show YY001")["last_seen"] is None

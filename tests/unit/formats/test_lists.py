@@ -63,6 +63,13 @@ def test_a_value_per_row(text):
     assert read_rows(text, "location") == [Entry("Q1", "Hall, upper", 2), Entry("Q2", None, 3)]
 
 
+def test_the_new_value_is_taken_and_not_the_old_one_beside_it():
+    moves = "Serial #,Room,New Room\nQ1,Gym,Lab\nQ2,Gym,\n"
+    assert [entry.value for entry in read_rows(moves, "location")] == ["Lab", None]
+    assert read_rows(moves, "location", columns={"location": "Room"})[0].value == "Gym"
+    assert read_rows("Serial,Asset Tag,New asset tag\nQ1,T1,T2\n", "asset_tag")[0].value == "T2"
+
+
 def test_a_value_that_reads_like_a_header_is_a_value():
     assert read_rows("Q1,Classroom\n", "location") == [Entry("Q1", "Classroom", 1)]
 

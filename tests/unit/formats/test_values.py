@@ -4,6 +4,7 @@ import pytest
 
 from bulkjobs.domain.rows import Platform
 from bulkjobs.entrypoints.formats.dates import read_dates
+from bulkjobs.entrypoints.formats.inventory import read_inventory
 from bulkjobs.entrypoints.formats.platforms import read_platform
 
 SEEN = datetime(2025, 5, 16, 15, 0, tzinfo=UTC)
@@ -45,6 +46,24 @@ def test_the_rest_of_the_column_says_which_number_is_the_month():
     assert read_dates(["3/9/25", "3/30/25"])[0].month == 3
     assert read_dates(["3/9/25", "30/3/25"])[0].month == 9
     assert read_dates(["3/9/25", "30/3/25", "3/30/25"])[0] is None
+
+
+@pytest.mark.parametrize(
+    ("cells", "notes"),
+    [
+        (
+            ["3/9/25", "3/9/25", "4/4/25"],
+            ["2 last-seen dates were left out: '3/9/25' does not"],
+        ),
+        (["2025-05-16", "2025-13-45"], ["1 last-seen date was left out: '2025-13-45' cannot be"]),
+        (["3/9/25", "3/30/25", "", "Never", "1970-01-01 00:00:00"], []),
+    ],
+)
+def test_dates_that_were_left_out_are_noted(cells, notes):
+    rows = (f"Q{number},{cell}\n" for number, cell in enumerate(cells))
+    found = read_inventory("".join(["Serial,Last Seen\n", *rows]).encode()).notes
+    assert len(found) == len(notes)
+    assert all(map(str.startswith, found, notes))
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,11 @@
 """When a device was last seen, in the vendors' spellings. A date in doubt is not known."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
+
+from bulkjobs.domain.text import counted, quoted
 
 _EARLIEST = datetime(2001, 1, 2, tzinfo=UTC)  # "never" is 0001, 1970, Fleet's 2000 or Apple's 2001
 _ZONE_SLACK = timedelta(days=1)  # a local time with no zone can lie ahead of UTC
@@ -35,6 +38,22 @@ def read_dates(cells: Sequence[str]) -> list[datetime | None]:
         times = [known[cell] for cell in cells]
     latest = datetime.now(UTC) + _ZONE_SLACK
     return [time.astimezone(UTC) if time and _EARLIEST < time < latest else None for time in times]
+
+
+def doubt_about(cells: Sequence[str], times: Sequence[datetime | None]) -> str | None:
+    """What to tell the user of the dates that `read_dates` could not read. "Never" is no doubt."""
+    unknown = Counter(cell for cell, time in zip(cells, times, strict=True) if cell and not time)
+    day_first = _is_day_first(set(cells)) if unknown else None
+    unread = [c for c in unknown if any(map(str.isdigit, c)) and not _parse(c, day_first)]
+    if not unread:
+        return None
+    count, example = sum(map(unknown.__getitem__, unread)), unread[0]
+    is_ambiguous = day_first is None and _parse(example, day_first=True)
+    fault = "does not say which number is the month" if is_ambiguous else "cannot be read"
+    return (
+        f"{counted(count, 'last-seen date')} {'was' if count == 1 else 'were'} left out: "
+        f"{quoted(example)} {fault}. Write dates like 2026-03-09 14:05."
+    )
 
 
 def _all_iso(cells: Sequence[str]) -> list[datetime | None]:

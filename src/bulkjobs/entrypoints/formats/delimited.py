@@ -138,5 +138,5 @@ def _decoded(data: bytes, encoding: str) -> Iterator[io.TextIOWrapper]:
     except UnicodeError:
         raise invalid(
             f"The file is neither a workbook nor text in {quoted(encoding)}. "
-            "Save it as CSV or XLSX, or name its encoding with --encoding."
+            "Save it as CSV or XLSX, or name its encoding (--encoding)."
         ) from None

@@ -59,18 +59,24 @@ def key(header: str) -> str:
 
 
 _KEYS = {field: [key(name) for name in names] for field, names in HEADERS.items()}
-_KNOWN = frozenset(name for names in _KEYS.values() for name in names)
 _SNIPE_IT = frozenset(
     map(key, ("asset name", "item name", "default location", "checked out to", "last checkout"))
 )
 
+Keys = Mapping[str, Sequence[str]]  # each field's headers, as `key` spells them
 Candidates = list[list[int]]  # for each header that could serve, best first, its positions
 
 
 class Vocabulary:
-    """The known headers, and over them the user's `--column FIELD=HEADER` choices."""
+    """The known headers, and over them the user's `--column FIELD=HEADER` choices.
 
-    def __init__(self, columns: Mapping[str, str]) -> None:
+    In a list for a job that is `setting` a field, `New Room` comes before `Room`, the old value.
+    """
+
+    def __init__(self, columns: Mapping[str, str], setting: str | None = None) -> None:
+        self._keys = dict(_KEYS)
+        if setting:
+            self._keys[setting] = [*(f"new{name}" for name in _KEYS[setting]), *_KEYS[setting]]
         fields = {key(field): field for field in HEADERS} | {"room": "location"}
         self.chosen: dict[str, str] = {}
         for field, header in columns.items():
@@ -79,7 +85,7 @@ class Vocabulary:
                     f"--column has no field {quoted(field)}. Use one of: {listing(HEADERS)}."
                 )
             self.chosen[fields[key(field)]] = header.strip()
-        self._known = (_KNOWN | set(map(key, self.chosen.values()))) - {""}
+        self._known = set(map(key, self.chosen.values())).union(*self._keys.values()) - {""}
 
     def score(self, cells: Sequence[str]) -> int:
         """How many different headers in this row we know."""
@@ -100,7 +106,7 @@ class Vocabulary:
                 found[field] = [positions[key(header)]]
         taken = {position for (columns,) in found.values() for position in columns}
 
-        for field, names in _keys_among(positions).items():
+        for field, names in _keys_among(positions, self._keys).items():
             candidates = [positions[name] for name in names if name in positions]
             candidates = [columns for columns in candidates if taken.isdisjoint(columns)]
             if candidates and field not in self.chosen:
@@ -108,9 +114,9 @@ class Vocabulary:
         return found
 
 
-def _keys_among(present: Mapping[str, object]) -> Mapping[str, Sequence[str]]:
+def _keys_among(present: Mapping[str, object], known: Keys) -> Keys:
     """Some headers mean what they do only beside their own vendor's others."""
-    keys = dict(_KEYS)
+    keys = dict(known)
     if "syncedlocation" not in present:  # outside our own export, an owner is a person
         del keys["location_owner"], keys["asset_tag_owner"]
     if "hardwareserial" in present:  # Fleet addresses commands to a host's `uuid`

@@ -13,7 +13,7 @@ from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.rows import InventoryRow, Skipped
 from bulkjobs.domain.serials import defect, normalise
 from bulkjobs.domain.text import quoted
-from bulkjobs.entrypoints.formats.dates import read_dates
+from bulkjobs.entrypoints.formats.dates import doubt_about, read_dates
 from bulkjobs.entrypoints.formats.headers import HEADERS, key
 from bulkjobs.entrypoints.formats.layout import Header, Layout, looks_like_serial
 from bulkjobs.entrypoints.formats.pasted import bare_serials
@@ -45,6 +45,7 @@ class Inventory:
     rows: list[InventoryRow]  # still with bad serials and repeats, for `domain.rows.screen`
     columns: dict[str, str]  # the header that each field was read from
     skipped: list[Skipped]  # rows that could not be read as a device at all
+    notes: Sequence[str] = ()  # about cells that were left out of rows that were read
 
 
 def read_inventory(
@@ -65,17 +66,22 @@ def _from_table(header: Header) -> Inventory:
     serials = table.keys.cells
     used = {"serial": table.keys.header}
     values: dict[str, Iterable[object]] = {"serial": serials, "line": table.lines}
+    notes = []
     for field in HEADERS:
         if field in header.fields and field != "serial":
             column = _best_column(table, field, len(header.fields[field]))
             used[field] = column.header
-            values[field] = _convert(field, column.cells, serials)
+            if field == "last_seen":
+                values[field] = times = read_dates(column.cells)
+                notes.append(doubt_about(column.cells, times))
+            else:
+                values[field] = _convert(field, column.cells, serials)
     values["manual"] = _manual_fields(values)
 
     by_row = zip(*(values.get(field, repeat(None)) for field in InventoryRow._fields), strict=False)
     rows = _as_rows(by_row)
     footers = _take_footers(rows)
-    return Inventory(rows, used, table.ragged + footers)
+    return Inventory(rows, used, table.ragged + footers, [note for note in notes if note])
 
 
 def _manual_fields(values: Mapping[str, Iterable[object]]) -> Iterable[frozenset[str] | None]:
@@ -117,8 +123,6 @@ def _best_column(table: Table, field: str, choices: int) -> Column:
 
 def _convert(field: str, cells: list[str], serials: list[str]) -> Iterable[object]:
     match field:
-        case "last_seen":
-            return read_dates(cells)
         case "udid":
             return _udids(cells, serials)
         case "platform":

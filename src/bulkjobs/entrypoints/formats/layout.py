@@ -9,7 +9,7 @@ from bulkjobs.domain.serials import normalise
 from bulkjobs.domain.text import listing, quoted
 from bulkjobs.entrypoints.formats.delimited import split_text
 from bulkjobs.entrypoints.formats.grid import Grid, first_cell
-from bulkjobs.entrypoints.formats.headers import Candidates, Vocabulary
+from bulkjobs.entrypoints.formats.headers import HEADERS, Candidates, Vocabulary
 from bulkjobs.entrypoints.formats.source import check_size
 from bulkjobs.entrypoints.formats.workbook import Sheet, is_workbook, open_sheets
 
@@ -33,8 +33,9 @@ class Layout:
         columns: Mapping[str, str],
         encoding: str | None,
         sheet: str | None,
+        setting: str | None = None,
     ) -> None:
-        self._vocabulary = Vocabulary(columns)
+        self._vocabulary = Vocabulary(columns, setting)
         self._grids = [grid for grid in _open(data, encoding, sheet) if grid.head]
         if not self._grids:
             raise invalid("The file is empty. Give a list with at least one device.")
@@ -72,7 +73,8 @@ class Layout:
             missing = f"{field.replace('_', ' ')} column"
         return invalid(
             f"The file has no {missing}. Its headers are: {listing(names, 40)}. "
-            f"Name the right one with --column {field}=HEADER, or add a header row.",
+            f"Head the right one {quoted(HEADERS[field][0].capitalize())}, or choose it "
+            f"(--column {field}=HEADER).",
             field=field,
         )
 
@@ -114,7 +116,7 @@ def _open(data: bytes | str, encoding: str | None, sheet: str | None) -> Sequenc
     elif is_workbook(data):
         return open_sheets(data, sheet)
     if sheet is not None:
-        raise invalid("The file is not a workbook, so it has no sheets. Leave out --sheet.")
+        raise invalid("The file is not a workbook, so it has no sheets. Name none (--sheet).")
     return split_text(data, encoding)
 
 
@@ -126,6 +128,7 @@ def _check_one_sheet(grids: Sequence[Grid]) -> None:
     names = [grid.name for grid in grids if isinstance(grid, Sheet)]
     if len(names) > 1:
         raise invalid(
-            f"Several sheets hold a list of devices: {listing(names)}. Choose one with --sheet.",
+            f"Several sheets hold a list of devices: {listing(names)}. "
+            "Keep only one, or choose it (--sheet).",
             sheets=names,
         )

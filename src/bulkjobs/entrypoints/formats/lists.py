@@ -48,7 +48,7 @@ def read_rows(
     key = "asset_tag" if by_asset_tag else "serial"
     if key == value:
         raise invalid("Rows that set asset tags must name their devices by serial. Leave out --by.")
-    layout = Layout(data, columns, encoding, sheet)
+    layout = Layout(data, columns, encoding, sheet, setting=value)
     if (header := layout.header(key)) is None:
         return _bare_pairs(layout, key, value)
     if value not in header.fields:
@@ -59,7 +59,7 @@ def read_rows(
         line = table.lines[values.cells.index("CLEAR!")]
         raise invalid(
             f"Line {line:,} says CLEAR!, which is Jamf MUT's word for emptying a field. "
-            "Remove those rows, and empty their field in a job of its own with --clear.",
+            "Remove those rows, and empty their field in a job of its own (--clear).",
             line=line,
         )
     return list(map(Entry, table.keys.cells, [cell or None for cell in values.cells], table.lines))

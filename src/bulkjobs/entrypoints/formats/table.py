@@ -66,7 +66,8 @@ class Table:
                     raise invalid(
                         f"Two columns are headed {quoted(self._header.cells[first])}, and line "
                         f"{line:,} has {quoted(one)} in one and {quoted(other)} in the other. "
-                        f"Choose with --column '{field}=#{first + 1}' or '{field}=#{repeat + 1}'.",
+                        "Remove one, or choose between them "
+                        f"(--column '{field}=#{first + 1}' or '{field}=#{repeat + 1}').",
                         line=line,
                     )
             cells = [one or other for one, other in zip(cells, others, strict=True)]
@@ -121,5 +122,5 @@ class Table:
                 raise invalid(
                     f"The column {quoted(self.keys.header)} holds {kind}, such as "
                     f"{quoted(wrong[0])}, so the header looks misaligned with its rows. Correct "
-                    f"the header row, or name the right column with --column {key}=HEADER."
+                    f"the header row, or choose the right column (--column {key}=HEADER)."
                 )

@@ -89,7 +89,7 @@ def _failure(status: int) -> Refusal:
         return too_large(
             "The workbook needs too much memory to open, as when a stray cell lies far from "
             "the list.",
-            "Copy the list into a new workbook, or name its sheet with --sheet.",
+            "Copy the list into a new workbook, or name its sheet (--sheet).",
         )
     return _damaged()
 

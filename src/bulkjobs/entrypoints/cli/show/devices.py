@@ -83,7 +83,7 @@ def show_evidence(out: Output, retired: Page[Evidence]) -> None:
 
 def show_import(out: Output, report: ImportReport) -> None:
     screen = out.screen
-    columns = report.columns if isinstance(report, FileReport) else {}
+    columns, notes = (report.columns, report.notes) if isinstance(report, FileReport) else ({}, ())
     used = (name if name == header else f"{name} ← {header}" for name, header in columns.items())
     screen.line(
         "Would import:" if report.dry_run else "Imported:",
@@ -98,6 +98,7 @@ def show_import(out: Output, report: ImportReport) -> None:
             "Columns used": list(used),
             "New campuses": listing(report.new_campuses, 50),
             "Kept": kept if report.kept else None,
+            "Note": Styled(" ".join(notes), YELLOW),
         }
     )
     _show_moves(out, report)
