@@ -101,3 +101,23 @@ def test_history_is_whole_after_pruning(cli):
     assert cli.items("jobs list") == []
     assert cli.items("devices history ZZ001") == history
     assert history[0]["after"] == "Lab"
+
+
+def test_resume_says_when_it_releases_nothing(cli):
+    scheduled = cli.json("set-location Lab ZZ001 --not-before 1h")["id"]
+    assert "did not release the job" in cli("jobs resume", scheduled).err
+    paused = cli.json("set-location Lab ZZ002 --detach")["id"]
+    assert "It was not paused" in cli("jobs resume", paused).err
+    cli("jobs pause", paused)
+    assert cli("jobs resume", paused).err == ""
+
+
+def test_a_jobs_export_loads_as_a_list_and_as_rows_once_a_column_is_named(cli):
+    job = cli.json("set-location Lab ZZ001 ZZ002")
+    cli("jobs export --output done.xlsx", job["id"])
+    assert cli.json("set-location Gym --file done.xlsx")["counts"]["succeeded"] == 2
+    refused = cli("set-location --rows done.xlsx", status=1).err
+    assert "before, after" in refused
+    assert "--column location=HEADER" in refused
+    cli("set-location --rows done.xlsx --column location=before")
+    assert cli.locations()["ZZ002"] == "Store"

@@ -177,7 +177,12 @@ def resume(job_id: JobId, me: Me, out: Out) -> None:
 
     $ bulkjobs jobs resume 3f2a
     """
-    show_job(me, out, me.resume(job_id))
+    before = me.job(job_id)
+    job = me.resume(before.id)
+    if job.hold is before.hold:
+        reason = job.hold_reason or "It was not paused, nor waiting for a wave."
+        out.aside.say(f"Resuming did not release the job. {reason}", YELLOW)
+    show_job(me, out, job)
 
 
 @jobs.add("diagnose")
