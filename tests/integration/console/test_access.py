@@ -1,9 +1,13 @@
 """Every route, as somebody who should see nothing there."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from playwright.sync_api import expect
 
 import bulkjobs
+from bulkjobs.application.app import Session
 from bulkjobs.entrypoints.http import create_app
 from tests.integration.console.district import MACS, NORTH, post, press
 
@@ -106,3 +110,46 @@ def test_only_what_the_permissions_allow_is_offered(open_as, district):
     commands = set(page.locator("#choice option").all_inner_texts())
     assert "Restart" in commands
     assert not commands & {"Erase", "Lock", "Clear passcode"}
+
+
+def test_a_mistyped_address_gets_a_page_and_a_program_gets_json(open_as, district):
+    page = open_as("tech")
+    for path in ("/job", "/jobs/3f2a/retri", "/sign-out"):
+        assert page.goto(district.url + path).status == 404
+        expect(page.get_by_role("alert")).to_contain_text("no page at this address")
+    assert page.goto(district.url + "/api/v1/job").json()["code"] == "not_found"
+    with district.client("tech") as client:
+        assert client.get("/job").json()["code"] == "not_found"
+
+
+def test_slow_pages_take_only_their_tenants_share_of_the_threads(district, monkeypatch):
+    district.app.init("rival", "lead")
+    entered, release, jobs = threading.Semaphore(0), threading.Event(), Session.jobs
+
+    def slow(me, **paging):
+        entered.release()
+        assert release.wait(60)
+        return jobs(me, **paging)
+
+    monkeypatch.setattr(Session, "jobs", slow)
+    with (
+        district.client("tech") as client,
+        district.client("lead", "rival") as rival,
+        ThreadPoolExecutor(20) as crowd,
+    ):
+        answers = [crowd.submit(client.get, "/jobs", timeout=60) for _ in range(20)]
+        try:
+            assert all(entered.acquire(timeout=60) for _ in range(6))
+            assert rival.get("/devices", timeout=60).status_code == 200
+            assert not entered.acquire(blocking=False)
+        finally:
+            release.set()
+        assert {answer.result().status_code for answer in answers} == {200}
+
+
+def test_a_page_is_logged_with_its_user(district, caplog):
+    with district.client("tech") as client, caplog.at_level("INFO", "bulkjobs.http"):
+        client.get("/jobs/3f2a")
+        client.get("/sign-in")  # by the time of its answer, the request before has been logged
+    [line] = [each for each in caplog.records if getattr(each, "status", None) == 404]
+    assert (line.tenant, line.user, line.code) == ("lincoln", "tech", "not_found")

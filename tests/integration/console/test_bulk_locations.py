@@ -188,3 +188,34 @@ def test_bad_input_is_explained_beside_the_list(district, fields, advice):
     assert answer.status_code == 422
     assert advice in answer.text
     assert f"{form['list']}</textarea>" in answer.text
+
+
+def test_a_files_refusal_names_no_flag_and_says_how_to_mend_the_file(open_as):
+    page = open_as("tech", "/new/location")
+    sheet = {"name": "cart.csv", "mimeType": "text/csv", "buffer": b"Kit,Room\nC02N001,Gym\n"}
+    page.locator("#file").set_input_files(sheet)
+    preview(page, "")
+    expect(page.get_by_role("alert")).to_contain_text("Head the right one 'Serial number'")
+    expect(page.get_by_role("alert")).not_to_contain_text("--")
+
+
+def test_the_back_button_leads_to_the_form_and_not_to_a_browser_error(open_as, district):
+    page = open_as("tech", "/new/location")
+    preview(page, "C02N001\nNOSUCH9")
+    press(page, "Drop NOSUCH9")
+    expect(page.get_by_role("button", name="Update 1 device")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#list")).to_have_value("C02N001\nNOSUCH9\n")
+    preview(page, "C02N001")
+    finish(page, district, "Update 1 device")
+    page.go_back()
+    expect(page.locator("#count")).to_have_text("0 devices")
+
+
+def test_two_columns_pasted_under_the_wrong_choice_are_kept_as_they_were(open_as):
+    page = open_as("tech", "/new/location")
+    preview(page, "C02N001\tRoom 5\nC02N002\tGym")
+    expect(page.get_by_role("alert")).to_contain_text("takes a value per row")
+    page.get_by_label("A location per row").check()
+    press(page, "Preview")
+    expect(rows(page, "Devices")).to_contain_text(["Room 5", "Gym"])

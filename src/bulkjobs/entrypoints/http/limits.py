@@ -40,7 +40,7 @@ class BodyLimit:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        limit = _limit_at(scope["path"].removeprefix(scope.get("root_path", "")))
+        limit = _limit_at(own_path(scope))
         received = 0
 
         def check(size: int) -> None:
@@ -56,6 +56,11 @@ class BodyLimit:
             return message
 
         return await self._app(scope, receive_within_limit, send)
+
+
+def own_path(scope: Scope) -> str:
+    """The request's path, without the prefix at which a host application mounted us."""
+    return str(scope["path"]).removeprefix(scope.get("root_path", "").rstrip("/"))
 
 
 def declared_length(headers: Headers) -> int | None:

@@ -39,16 +39,22 @@ def note(scope: Scope, **facts: object) -> None:
 def add_handlers(web: FastAPI) -> None:
     web.exception_handler(Refusal)(refused)
     web.exception_handler(RequestValidationError)(_not_valid)
-    web.exception_handler(HTTPException)(_not_routed)
+    web.exception_handler(HTTPException)(not_routed)
+
+
+def disclose(scope: Scope, refusal: Refusal) -> Refusal:
+    """Note the refusal for the log, and give what the caller may hear of it."""
+    note(scope, code=refusal.code.value)
+    if refusal.code in (Code.UNAVAILABLE, Code.MISCONFIGURED):
+        note(scope, reason=refusal.message)
+    if isinstance(refusal, Unavailable):
+        # The driver's reason names hosts and logins, and the caller may be anybody.
+        return Unavailable("The database cannot be reached. Try again shortly.")
+    return refusal
 
 
 async def refused(request: Request, refusal: Refusal) -> Response:
-    note(request.scope, code=refusal.code.value)
-    if refusal.code in (Code.UNAVAILABLE, Code.MISCONFIGURED):
-        note(request.scope, reason=refusal.message)
-    if isinstance(refusal, Unavailable):
-        # The driver's reason names hosts and logins, and the caller may be anybody.
-        refusal = Unavailable("The database cannot be reached. Try again shortly.")
+    refusal = disclose(request.scope, refusal)
     headers = {}
     if wait := refusal.details.get("retry_after"):
         headers["Retry-After"] = str(wait)
@@ -80,7 +86,7 @@ def _field(location: tuple[str | int, ...]) -> str:
     return printable(".".join(step for step in steps if not step.startswith("<")))
 
 
-async def _not_routed(request: Request, error: HTTPException) -> Response:
+async def not_routed(request: Request, error: HTTPException) -> Response:
     if isinstance(error.__cause__, Refusal):  # FastAPI wraps whatever reading a body raises
         return await refused(request, error.__cause__)
     detail = _ADVICE.get(HTTPStatus(error.status_code), error.detail)

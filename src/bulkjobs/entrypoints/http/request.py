@@ -6,10 +6,9 @@ from typing import Any
 from fastapi import Request
 
 from bulkjobs.application.app import Session
-from bulkjobs.domain.credentials import locate
 from bulkjobs.entrypoints.http.limits import declared_length, read_json
 from bulkjobs.entrypoints.http.problems import note
-from bulkjobs.entrypoints.http.service import service_of
+from bulkjobs.entrypoints.http.service import claimed_tenant, service_of
 
 _SMALL_BODY = 64_000
 
@@ -21,11 +20,6 @@ class ApiRequest(Request):
     def token(self) -> str:
         scheme, _, token = self.headers.get("authorization", "").partition(" ")
         return token.strip() if scheme.lower() == "bearer" else ""
-
-    @property
-    def claimed_tenant(self) -> str:
-        place = locate(self.token)
-        return place[0] if place else ""
 
     @property
     def may_be_large(self) -> bool:
@@ -41,7 +35,7 @@ class ApiRequest(Request):
 
     async def check_token(self) -> None:
         if not self.token_was_checked:
-            await service_of(self).calls.run(self.authenticate, self.claimed_tenant)
+            await service_of(self).calls.run(self.authenticate, claimed_tenant(self.token))
 
     async def json(self) -> Any:
         if not hasattr(self, "_json"):

@@ -20,13 +20,13 @@ from bulkjobs.domain.text import listing
 from bulkjobs.entrypoints.formats.serialiser import dumps
 from bulkjobs.entrypoints.http.problems import note
 from bulkjobs.entrypoints.http.request import ApiRequest
-from bulkjobs.entrypoints.http.service import Lane, Service, base_path, service_of
+from bulkjobs.entrypoints.http.service import CALLS, LaneOf, base_path, claimed_tenant, service_of
 
 PREFIX = "/api/v1"
 
 
 class ApiRouter(APIRouter):
-    def __init__(self, tag: str, lane: Callable[[Service], Lane] = lambda each: each.calls) -> None:
+    def __init__(self, tag: str, lane: LaneOf = CALLS) -> None:
         super().__init__(prefix=PREFIX, tags=[tag], route_class=_GuardedRoute)
         self._lane = lane
 
@@ -39,7 +39,8 @@ class ApiRouter(APIRouter):
 
         async def in_thread(request: ApiRequest, **arguments: Any) -> Response:
             lane = self._lane(service_of(request))
-            return await lane.run(partial(answer, request, arguments), request.claimed_tenant)
+            tenant = claimed_tenant(request.token)
+            return await lane.run(partial(answer, request, arguments), tenant)
 
         super().add_api_route(path, _declared_as(endpoint, in_thread), **options)
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Annotated, TypeVar
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
@@ -11,6 +12,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
 from bulkjobs.application.app import App
+from bulkjobs.domain.credentials import locate
 from bulkjobs.entrypoints.http.limits import RateLimit
 from bulkjobs.entrypoints.metrics import Metrics
 
@@ -39,8 +41,22 @@ class Service:
     calls: Lane = field(default_factory=lambda: Lane(9, per_tenant=6))
     files: Lane = field(default_factory=lambda: Lane(3, per_tenant=2))
     probes: Lane = field(default_factory=lambda: Lane(1, per_tenant=1))
+    # Sign-ins wait on the identity provider, which must not hold other requests up.
+    sign_ins: Lane = field(default_factory=lambda: Lane(8, per_tenant=8))
     # Webhooks that wait together share one connection and one commit.
     webhooks: Lane = field(default_factory=lambda: Lane(96, per_tenant=32))
+
+
+LaneOf = Callable[[Service], Lane]
+CALLS: LaneOf = attrgetter("calls")
+FILES: LaneOf = attrgetter("files")
+SIGN_INS: LaneOf = attrgetter("sign_ins")
+
+
+def claimed_tenant(secret: str) -> str:
+    """Whose share of a lane a request takes, before its token or sign-in has been checked."""
+    place = locate(secret)
+    return place[0] if place else ""
 
 
 def service_of(request: Request) -> Service:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,6 +18,7 @@ from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.serials import Entry, normalise
 from bulkjobs.domain.text import quoted
 from bulkjobs.entrypoints.formats.export import write_csv
+from bulkjobs.entrypoints.formats.layout import looks_like_serial
 from bulkjobs.entrypoints.formats.lists import read_rows, read_serials
 from bulkjobs.entrypoints.http.console.tasks import Choice, Task
 from bulkjobs.entrypoints.http.console.visit import Visit
@@ -68,10 +70,18 @@ class Draft:
     def entries(self) -> list[Entry]:
         """The list, with each entry on a line of its own, so that a line number names one."""
         entries = self._read(self.fields["list"])
-        if len({entry.line for entry in entries}) < len(entries):
-            self.write(entries)
-            return self._read(self.fields["list"])
-        return entries
+        per_line = Counter(entry.line for entry in entries)
+        if not (crowded := [entry for entry in entries if per_line[entry.line] > 1]):
+            return entries
+        for word, _, line in crowded:
+            # Splitting two pasted columns into lines would lose which value was whose.
+            if word.isalpha() and not looks_like_serial(word):
+                raise invalid(
+                    f"Line {line} holds {quoted(word)}, which does not look like a device. List "
+                    "only devices, or choose a change that takes a value per row."
+                )
+        self.write(entries)
+        return self._read(self.fields["list"])
 
     def add_file(self, content: bytes) -> None:
         if not (uploaded := self._read(content)):

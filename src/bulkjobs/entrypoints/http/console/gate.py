@@ -6,39 +6,41 @@ from functools import partial
 from typing import NamedTuple
 from urllib.parse import quote
 
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
 from bulkjobs.domain.refusals import Code, Refusal, invalid
-from bulkjobs.entrypoints.http.console.visit import Site, Visit
+from bulkjobs.entrypoints.http.console.visit import SIGN_IN, Site, Visit
 from bulkjobs.entrypoints.http.limits import MAX_BODY_BYTES, declared_length
+from bulkjobs.entrypoints.http.service import CALLS, LaneOf, Result, claimed_tenant, service_of
 
 _FORM_FIELDS = 2_000
 
 Handler = Callable[..., Response]
+Decorator = Callable[[Handler], Handler]
 
 
 class Page(NamedTuple):
     method: str
     path: str
-    public: bool
     handler: Handler
+    public: bool = False
+    lane: LaneOf = CALLS
 
 
 class Pages(list[Page]):
     """A module's pages. Each needs a sign-in unless it is declared public."""
 
-    def get(self, path: str, *, public: bool = False) -> Callable[[Handler], Handler]:
-        return partial(self._add, "GET", path, public)
+    def get(self, path: str, *, public: bool = False, lane: LaneOf = CALLS) -> Decorator:
+        return partial(self._add, "GET", path, public, lane)
 
-    def post(self, path: str, *, public: bool = False) -> Callable[[Handler], Handler]:
-        return partial(self._add, "POST", path, public)
+    def post(self, path: str, *, public: bool = False, lane: LaneOf = CALLS) -> Decorator:
+        return partial(self._add, "POST", path, public, lane)
 
-    def _add(self, method: str, path: str, public: bool, handler: Handler) -> Handler:
-        self.append(Page(method, path, public, handler))
+    def _add(self, method: str, path: str, public: bool, lane: LaneOf, handler: Handler) -> Handler:
+        self.append(Page(method, path, handler, public, lane))
         return handler
 
 
@@ -49,7 +51,7 @@ def endpoint(site: Site, page: Page) -> Callable[[Request], Awaitable[Response]]
             if page.method == "POST":
                 response = await _post(visit, page)
             else:
-                response = await run_in_threadpool(_get, visit, page)
+                response = await _in_thread(visit, page.lane, partial(_get, visit, page))
         except Refusal as refusal:
             response = visit.show("refused", refusal)
         finally:
@@ -59,6 +61,11 @@ def endpoint(site: Site, page: Page) -> Callable[[Request], Awaitable[Response]]
         return response
 
     return answer
+
+
+async def _in_thread(visit: Visit, lane: LaneOf, call: Callable[[], Result]) -> Result:
+    """On the API's threads, which leave database connections to the worker and the webhooks."""
+    return await lane(service_of(visit.request)).run(call, claimed_tenant(visit.cookie(SIGN_IN)))
 
 
 def _get(visit: Visit, page: Page) -> Response:
@@ -72,13 +79,15 @@ def _get(visit: Visit, page: Page) -> Response:
 
 
 async def _post(visit: Visit, page: Page) -> Response:
-    obstacle = None if page.public else await run_in_threadpool(_sign_in_obstacle, visit)
+    check = partial(_sign_in_obstacle, visit)
+    obstacle = None if page.public else await _in_thread(visit, CALLS, check)
     if obstacle and not 0 < (declared_length(visit.request.headers) or 0) <= MAX_BODY_BYTES:
         raise obstacle  # a stranger's large upload is not worth reading
     visit.given = await _read_form(visit)
     if (obstacle := _forgery_obstacle(visit) or obstacle) is not None:
         return visit.hold(obstacle)
-    return await run_in_threadpool(page.handler, visit, **visit.request.path_params)
+    handle = partial(page.handler, visit, **visit.request.path_params)
+    return await _in_thread(visit, page.lane, handle)
 
 
 def _sign_in_obstacle(visit: Visit) -> Refusal | None:

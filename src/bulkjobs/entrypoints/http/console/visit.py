@@ -2,16 +2,14 @@
 
 import re
 import secrets
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from tempfile import SpooledTemporaryFile
-from typing import IO, Any, BinaryIO, cast
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from starlette.datastructures import ImmutableMultiDict, UploadFile
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response, StreamingResponse
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from bulkjobs.application.app import App, Session
 from bulkjobs.domain.access import Grant
@@ -23,16 +21,13 @@ from bulkjobs.entrypoints.formats.source import check_size
 from bulkjobs.entrypoints.http.console.oidc import Provider
 from bulkjobs.entrypoints.http.console.rendering import TEMPLATES
 from bulkjobs.entrypoints.http.console.tasks import Task, tasks_for
-from bulkjobs.ports.faults import Unavailable
+from bulkjobs.entrypoints.http.download import download
+from bulkjobs.entrypoints.http.limits import own_path
+from bulkjobs.entrypoints.http.problems import disclose, note
+from bulkjobs.entrypoints.http.service import base_path
 
 PAGE_ROWS = 100
 SIGN_IN, CSRF = "bulkjobs_sign_in", "bulkjobs_csrf"
-
-_CHUNK = 1 << 20
-_MEDIA_TYPES = {
-    Format.CSV: "text/csv",
-    Format.XLSX: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 
 
 @dataclass(frozen=True)
@@ -58,6 +53,7 @@ class Visit:
             if refusal.code is not Code.UNAUTHENTICATED:
                 raise
         else:
+            note(self.request.scope, tenant=self.me.tenant, user=self.me.user)
             self.rights = self.me.rights()
 
     def may(self, *permissions: str) -> bool:
@@ -93,16 +89,11 @@ class Visit:
     @cached_property
     def prefix(self) -> str:
         """Where the console is: under a proxy's path, or where a host application mounted it."""
-        return urlsplit(self.site.public_url or "").path.rstrip("/") or self._mounted_at
+        return base_path(self.request)
 
     @property
     def path(self) -> str:
-        """This page, without the prefix."""
-        return str(self.request.scope["path"]).removeprefix(self._mounted_at)
-
-    @property
-    def _mounted_at(self) -> str:
-        return str(self.request.scope.get("root_path", "")).rstrip("/")
+        return own_path(self.request.scope)
 
     def url(self, path: str, **query: Any) -> str:
         encoded = urlencode({name: value for name, value in query.items() if value}, doseq=True)
@@ -141,8 +132,7 @@ class Visit:
 
     def show(self, template: str, refusal: Refusal | None = None, **values: Any) -> Response:
         """The page, with the refusal at its head if there is one."""
-        if isinstance(refusal, Unavailable):  # its own words name the database's host and login
-            refusal = Unavailable("The database cannot be reached. Try again shortly.")
+        refusal = refusal and disclose(self.request.scope, refusal)
         page = TEMPLATES.get_template(f"{template}.html").render(
             visit=self, url=self.url, may=self.may, refusal=refusal, **values
         )
@@ -160,16 +150,5 @@ class Visit:
         return RedirectResponse(self.url(path, **query), 303)
 
     def download(self, export: Export) -> Response:
-        """Written whole before it is sent, so that a fault cannot pass for a short file."""
         kind = Format.XLSX if self.text("format") == Format.XLSX else Format.CSV
-        file = SpooledTemporaryFile(_CHUNK)  # noqa: SIM115 (closed once it is sent)
-        export.write(cast(BinaryIO, file), kind, for_excel=True)
-        headers = {"Content-Disposition": f'attachment; filename="{export.name}.{kind}"'}
-        return StreamingResponse(_drain(file), headers=headers, media_type=_MEDIA_TYPES[kind])
-
-
-def _drain(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        while chunk := file.read(_CHUNK):
-            yield chunk
+        return download(export, kind, for_excel=True)

@@ -16,8 +16,9 @@ from bulkjobs.entrypoints.formats.reports import FileReport, Format
 from bulkjobs.entrypoints.http.download import MEDIA_TYPES, download
 from bulkjobs.entrypoints.http.inputs import Disagree, JobId, ReceiptColumn, Time
 from bulkjobs.entrypoints.http.routing import ApiRouter
+from bulkjobs.entrypoints.http.service import FILES
 
-router = ApiRouter("files", lane=lambda service: service.files)
+router = ApiRouter("files", lane=FILES)
 
 _FILE = {"type": "string", "format": "binary"}
 _FORM = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}

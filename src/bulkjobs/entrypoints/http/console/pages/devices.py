@@ -15,6 +15,7 @@ from bulkjobs.entrypoints.http.console.gate import Pages
 from bulkjobs.entrypoints.http.console.pages.compose import draft_for, show_form
 from bulkjobs.entrypoints.http.console.rendering import device_path
 from bulkjobs.entrypoints.http.console.visit import Visit
+from bulkjobs.entrypoints.http.service import FILES
 
 pages = Pages()
 
@@ -31,7 +32,7 @@ def devices(visit: Visit, refusal: Refusal | None = None) -> Response:
     return visit.show("devices", refusal, devices=found, filters=filters, campuses=me.campuses())
 
 
-@pages.get("/devices/export")
+@pages.get("/devices/export", lane=FILES)
 def export(visit: Visit) -> Response:
     return visit.download(export_devices(visit.me, **_filters(visit)))
 

@@ -9,6 +9,7 @@ from bulkjobs.entrypoints.formats.inventory import read_inventory
 from bulkjobs.entrypoints.formats.reports import FileReport, import_file
 from bulkjobs.entrypoints.http.console.gate import Pages
 from bulkjobs.entrypoints.http.console.visit import Visit
+from bulkjobs.entrypoints.http.service import FILES
 
 pages = Pages()
 
@@ -19,7 +20,7 @@ def offer(visit: Visit) -> Response:
     return visit.show("import", campuses=visit.me.campuses())
 
 
-@pages.post("/devices/import")
+@pages.post("/devices/import", lane=FILES)
 def take(visit: Visit) -> Response:
     visit.me.rights().require({Permission.INVENTORY})  # before the work of reading the file
     try:

@@ -11,6 +11,7 @@ from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.formats.reports import export_job
 from bulkjobs.entrypoints.http.console.gate import Pages
 from bulkjobs.entrypoints.http.console.visit import Visit
+from bulkjobs.entrypoints.http.service import FILES
 
 pages = Pages()
 
@@ -27,7 +28,7 @@ def job(visit: Visit, job_id: str) -> Response:
     return show_job(visit, job_id)
 
 
-@pages.get("/jobs/{job_id}/export")
+@pages.get("/jobs/{job_id}/export", lane=FILES)
 def export(visit: Visit, job_id: str) -> Response:
     return visit.download(export_job(visit.me, job_id, **_filters(visit)))
 

@@ -9,6 +9,7 @@ from bulkjobs.entrypoints.formats.reports import export_audit
 from bulkjobs.entrypoints.http.console.draft import local_time
 from bulkjobs.entrypoints.http.console.gate import Pages
 from bulkjobs.entrypoints.http.console.visit import Visit
+from bulkjobs.entrypoints.http.service import FILES
 
 pages = Pages()
 
@@ -33,7 +34,7 @@ def audit(visit: Visit) -> Response:
     return visit.show("audit", entries=visit.me.audit(since=_since(visit), **visit.paging))
 
 
-@pages.get("/audit/export")
+@pages.get("/audit/export", lane=FILES)
 def export(visit: Visit) -> Response:
     return visit.download(export_audit(visit.me, _since(visit)))
 

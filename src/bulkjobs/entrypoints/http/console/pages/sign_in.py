@@ -11,6 +11,7 @@ from bulkjobs.domain.refusals import Refusal
 from bulkjobs.entrypoints.http.console.gate import Pages
 from bulkjobs.entrypoints.http.console.oidc import Attempt
 from bulkjobs.entrypoints.http.console.visit import SIGN_IN, Visit
+from bulkjobs.entrypoints.http.service import SIGN_INS
 
 pages = Pages()
 
@@ -45,7 +46,7 @@ def use_link(visit: Visit) -> Response:
         return visit.show("sign_in", refusal)
 
 
-@pages.get("/sign-in/provider", public=True)
+@pages.get("/sign-in/provider", public=True, lane=SIGN_INS)
 def leave_for_provider(visit: Visit) -> Response:
     if (provider := visit.site.provider) is None:
         return visit.go_to("/sign-in")
@@ -60,7 +61,7 @@ def leave_for_provider(visit: Visit) -> Response:
     return response
 
 
-@pages.get(_CALLBACK, public=True)
+@pages.get(_CALLBACK, public=True, lane=SIGN_INS)
 def return_from_provider(visit: Visit) -> Response:
     if (provider := visit.site.provider) is None:
         return visit.go_to("/sign-in")

@@ -116,6 +116,11 @@ addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = "false";
 });
 
+// Back would otherwise return to a posted page, which the browser replaces with an error.
+document.querySelector("[data-task]")?.addEventListener("submit", ({ target }) => {
+  history.replaceState(null, "", target.action);
+});
+
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 for (const field of document.querySelectorAll("[name=zone]")) field.value ||= zone;
 for (const label of document.querySelectorAll("[data-zone]")) label.textContent = zone;
