@@ -5,8 +5,16 @@ import sys
 from contextlib import contextmanager
 from functools import partial
 
+import pytest
+
+from benchmarks.support.bytecode import keep_bytecode
 from benchmarks.support.daemon import BULKJOBS
 from benchmarks.support.district import District
+
+
+@pytest.fixture(autouse=True)
+def _compiled(monkeypatch, tmp_path):
+    keep_bytecode(monkeypatch, tmp_path)
 
 
 @contextmanager

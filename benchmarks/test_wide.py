@@ -1,10 +1,12 @@
 """Every feature through every interface, at the usual size and at ten times that."""
 
 import gc
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from benchmarks.support.bytecode import keep_bytecode
 from benchmarks.support.far_mdm import far_mdm
 from benchmarks.support.race import timed
 from benchmarks.wide import changing, reading
@@ -23,7 +25,8 @@ Milliseconds at the usual size → at ten times that. Bold grows faster than its
 
 
 @pytest.fixture
-def worlds(server, tmp_path):
+def worlds(server, tmp_path, monkeypatch):
+    keep_bytecode(monkeypatch, tmp_path)
     with (
         far_mdm(JOB * SCALES[1]) as mdm,
         World(server, mdm, tmp_path, SCALES[0]) as usual,
@@ -37,10 +40,10 @@ def worlds(server, tmp_path):
 
 
 def milliseconds(feature, interface, worlds):
-    """The best of a few interleaved rounds. What changes its world, or is slow, has one."""
-    rounds = []
-    while len(rounds) < (5 if feature in reading.FEATURES else 1) and sum(map(sum, rounds)) < 0.3:
-        rounds.append([timed(lambda w=world: feature.contestant(w, interface)) for world in worlds])
+    """The best of three interleaved rounds. A command, or what changes its world, has one."""
+    is_repeated = feature in reading.FEATURES and interface != "cli"
+    contestants = [partial(feature.contestant, world, interface) for world in worlds]
+    rounds = [list(map(timed, contestants)) for _ in range(3 if is_repeated else 1)]
     return [1000 * min(times) for times in zip(*rounds, strict=True)]
 
 
@@ -53,6 +56,7 @@ def cell(feature, interface, worlds):
 
 
 def test_every_feature(worlds, request, capsys):
+    milliseconds(FEATURES[0], "cli", worlds)  # to warm up
     table = _HEADER
     for feature in FEATURES:
         cells = [cell(feature, interface, worlds) for interface in INTERFACES]

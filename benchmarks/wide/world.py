@@ -52,6 +52,8 @@ class World(ExitStack):
         self.boss, self.tech = (self.app.acting_as(TENANT, user) for user in (BOSS, TECH))
         for _ in range(OLD_JOBS * self.scale):
             self.finished_job(self.serials[:50])
+        for number in range(100):  # a full page of history, at the usual size too
+            self.boss.move_devices(self.serials[:1], _WINGS[1 - number % 2])
         self.failed, self.done = self.half_failed_job(), self.finished_job()
         self.sent = self.sent_job(self.macs)
         self.sql.execute("VACUUM ANALYZE")
