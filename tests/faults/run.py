@@ -13,6 +13,7 @@ from typing import Any
 
 import psycopg
 
+from tests.faults.checker.evidence import Violation
 from tests.faults.clients import Client
 from tests.faults.district import USERS
 from tests.faults.faults import LANES
@@ -47,8 +48,11 @@ def run(plan: Plan, folder: Path, progress: Callable[[str], None] = lambda line:
     with Rig(folder, plan.seed, plan.devices) as rig:
         storm = _Storm(rig, plan, progress)
         seconds = storm.blow()
+        has_met_plan = storm.has_met_plan()
         report = judge(rig, storm.clients, storm.faults, storm.usage)
         report.figures["seconds under load"] = round(seconds)
+        if not has_met_plan:
+            report.violations.append(Violation("the plan is met", f"not in {plan.limit} seconds"))
         return report
 
 
@@ -76,8 +80,9 @@ class _Storm:
         with ThreadPoolExecutor(len(tasks)) as pool:
             running = [pool.submit(*task) for task in tasks]
             try:
-                while not (self._is_over() or wait(running, 0.2, FIRST_EXCEPTION).done):
-                    pass
+                while not self.has_met_plan() and self._elapsed < plan.limit:
+                    if wait(running, 0.2, FIRST_EXCEPTION).done:
+                        break
             finally:
                 self._stop.set()
         for task in running:
@@ -92,10 +97,8 @@ class _Storm:
     def _targets(self) -> int:
         return sum(client.targets for client in self.clients)
 
-    def _is_over(self) -> bool:
+    def has_met_plan(self) -> bool:
         plan, faults = self._plan, self.faults.copy()
-        if self._elapsed > plan.limit:
-            raise TimeoutError(f"Out of time, with {self._targets:,} targets and {faults}.")
         has_every_kind = len(faults) == sum(map(len, LANES.values()))
         has_faults = not plan.faults or (has_every_kind and faults.total() >= plan.faults)
         return has_faults and self._targets >= plan.targets and self._elapsed >= plan.seconds
