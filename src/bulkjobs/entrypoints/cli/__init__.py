@@ -1,7 +1,5 @@
 """The command line. `root` lists the commands, and loads only the one that is run."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -11,6 +9,7 @@ from itertools import takewhile
 import typer
 
 from bulkjobs.domain.refusals import Code, Refusal, invalid
+from bulkjobs.entrypoints.cli.collector import collect_rarely
 from bulkjobs.entrypoints.cli.exits import Interrupted, Status
 from bulkjobs.entrypoints.cli.root import root
 
@@ -18,7 +17,7 @@ from bulkjobs.entrypoints.cli.root import root
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     if arguments is None:
-        _collect_less()
+        collect_rarely()
         arguments = sys.argv[1:]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -30,12 +29,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Python would otherwise fail again, and say so, when it flushes on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return Status.REFUSED
-
-
-def _collect_less() -> None:
-    """The collector would walk all the imported code again and again, and once more at exit."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
 
 
 def _run(arguments: list[str]) -> int:

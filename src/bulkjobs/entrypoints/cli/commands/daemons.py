@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from bulkjobs.application.worker import WorkerSettings
+from bulkjobs.entrypoints.cli.collector import collect_as_usual
 from bulkjobs.entrypoints.cli.exits import Misuse, on_stop_signal
 from bulkjobs.entrypoints.cli.framework import Commands, From
 from bulkjobs.entrypoints.cli.links import DEFAULT_HOST, DEFAULT_PORT, Host, Port, PublicUrl
@@ -71,6 +72,7 @@ def run_worker(
     serving = nullcontext(None) if metrics_port is None else metrics.served(metrics_port)
     with on_stop_signal(worker.stop), serving as metrics_url:
         log.info("worker started", extra={**vars(settings), "metrics_url": metrics_url})
+        collect_as_usual()
         work()
     log.info("worker stopped")
     out.show({"stopped": True}, lambda *_: None)
@@ -94,6 +96,7 @@ def run_server(
     from bulkjobs.entrypoints.http.server import serve
 
     def announce(url: str) -> None:
+        collect_as_usual()
         hint = "To sign in, get a link from `bulkjobs users link NAME`."
         out.done({"url": url}, f"Serving at {url}. {hint}")
 

@@ -7,6 +7,7 @@ from typer import Option
 
 from bulkjobs.api import App, JobView, SimulatedFleet, connect
 from bulkjobs.domain.tenants import DEMO
+from bulkjobs.entrypoints.cli.collector import collect_as_usual
 from bulkjobs.entrypoints.cli.demo import moving, restarting
 from bulkjobs.entrypoints.cli.demo.stage import TECHNICIAN, Stage
 from bulkjobs.entrypoints.cli.framework import Commands
@@ -86,4 +87,5 @@ def _serve(app: App, out: Output, host: str, port: int, public_url: str | None) 
         out.screen.say("Ctrl-C stops it.", DIM)
 
     configure_logging("warning")
+    collect_as_usual()
     serve(app, host=host, port=port, public_url=public_url, worker_settings={}, on_ready=announce)

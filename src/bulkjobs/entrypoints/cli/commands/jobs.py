@@ -12,6 +12,7 @@ from bulkjobs.domain import targets
 from bulkjobs.domain.census import Column
 from bulkjobs.domain.jobs import Hold
 from bulkjobs.domain.text import counted
+from bulkjobs.entrypoints.cli.collector import collect_as_usual
 from bulkjobs.entrypoints.cli.exits import Status
 from bulkjobs.entrypoints.cli.files import Destination
 from bulkjobs.entrypoints.cli.following import follow, has_unsuccessful, run_and_show
@@ -69,6 +70,7 @@ def wait(
     job = me.job(job_id)
     if job.hold_reason:
         out.aside.say(job.hold_reason, YELLOW)
+    collect_as_usual()
     job = follow(me, out, job, partial(me.wait, job.id, timeout=timeout), handing_over=False)
     show_job(me, out, job)
     if has_unsuccessful(job) and (job.finished_at or job.hold is Hold.PAUSED):
