@@ -37,9 +37,7 @@ def judge(
     report = Report([violation for client in clients for violation in client.violations])
     report.figures |= {"faults": faults.total(), "faults by kind": dict(sorted(faults.items()))}
     report.violations += _recovery(rig, clients)
-    with rig.superuser() as connection:
-        wait_for(lambda: not connection.execute(_UNSETTLED).fetchone(), _SECONDS_TO_SETTLE, 0.5)
-    report.violations += _processes(rig)
+    report.violations += _come_to_rest(rig)
     _judge_tables(rig, report)
 
     statuses, deadlocks = rig.api.statuses, rig.database_log().count("deadlock detected")
@@ -76,6 +74,23 @@ def _takes_jobs(port: int, clients: list[Client]) -> bool:
         wait_for(lambda each=each: each.resume_all() and each.probe(port), 60, every=1)
         for each in clients
     )
+
+
+def _come_to_rest(rig: Rig) -> Iterator[Violation]:
+    with rig.superuser() as connection:
+
+        def is_settled() -> bool:
+            return not connection.execute(_UNSETTLED).fetchone()
+
+        has_settled = wait_for(is_settled, _SECONDS_TO_SETTLE, 0.5)
+        yield from _processes(rig)
+        # A look-up can bring an erase's answer, and so new work, just as the workers stop.
+        while has_settled and not is_settled():
+            worker = rig.workers[0]
+            worker.kill_and_restart()
+            has_settled = wait_for(is_settled, _SECONDS_TO_SETTLE, 0.5)
+            if not worker.stops_when_asked():
+                yield Violation("processes recover", f"{worker.name} did not stop cleanly")
 
 
 def _processes(rig: Rig) -> Iterator[Violation]:

@@ -16,7 +16,7 @@ def test_every_provider_resolves(request, kind):
     with made["app"] as app:
         assert made["context"].storage is made["storage"]
         assert (made["secret_key"] is None) == (kind == "server")
-        app.upgrade()
+        app.init("school", "sam")
         assert all(check.ok for check in app.doctor())
 
 
