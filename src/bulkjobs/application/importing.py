@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from bulkjobs.application.collector import collector_paused
 from bulkjobs.application.context import Caller, Context, no_such, record
 from bulkjobs.application.enrolling import void
 from bulkjobs.application.remote_editing import lock_remote
@@ -52,6 +53,7 @@ class Intake:
     is_live: bool = False  # straight from the MDM server, so never stale
 
     @classmethod
+    @collector_paused()
     def of(
         cls,
         rows: Iterable[InventoryRow],
@@ -85,6 +87,7 @@ def import_devices(
         return take_in(me.context, *acting, intake, dry_run=dry_run)
 
 
+@collector_paused()
 def take_in(
     context: Context, uow: UnitOfWork, grant: Grant, intake: Intake, *, dry_run: bool = False
 ) -> ImportReport:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
+from operator import itemgetter
 from typing import Any
 
 from bulkjobs.adapters.postgres.pipeline import Row
@@ -70,7 +71,8 @@ class PostgresDevices:
         self._sql = transaction
 
     def add(self, devices: Sequence[Device]) -> None:
-        for columns in _batches(devices):
+        # In the order of the indexes, which then grow at one end instead of all over.
+        for columns in _batches(sorted(devices, key=itemgetter(0))):
             self._sql.write(_ADD, **columns)
 
     def save(self, devices: Sequence[Device]) -> None:

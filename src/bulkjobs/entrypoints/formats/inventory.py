@@ -1,6 +1,5 @@
 """An MDM or asset export, as rows for the import to judge."""
 
-import gc
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import cache, partial
 from itertools import pairwise, repeat
 from typing import TypeVar
 
+from bulkjobs.application.collector import collector_paused
 from bulkjobs.domain.fields import FieldName
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.rows import InventoryRow, Skipped
@@ -96,15 +96,9 @@ def _manual_fields(values: Mapping[str, Iterable[object]]) -> Iterable[frozenset
     return map(manual, *owners.values()) if owners else repeat(None)
 
 
+@collector_paused()
 def _as_rows(values: Iterable[tuple[object, ...]]) -> list[InventoryRow]:
-    # The collector would walk the growing list again and again, for half of a large file's time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return list(map(partial(tuple.__new__, InventoryRow), values))  # _make, without the call
-    finally:
-        if collecting:
-            gc.enable()
+    return list(map(partial(tuple.__new__, InventoryRow), values))  # _make, without the call
 
 
 def _best_column(table: Table, field: str, choices: int) -> Column:
