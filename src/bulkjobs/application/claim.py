@@ -102,17 +102,14 @@ def _write_orders(
 ) -> Iterator[Errand]:
     """Gather what each command needs, opening its secrets. A new PIN is stored with the claim."""
     uow, operation = edit.uow, edit.operation
-    macs = [
-        t for t, command, route in claimed if takes_pin(route, operation) and not command.question
-    ]
+    acts = [(target, route) for target, command, route in claimed if not command.question]
+    macs = [target for target, route in acts if takes_pin(route, operation)]
     pins = assign_pins(vault, uow, edit.job, macs)
     app = uow.apps.get(operation.app) if isinstance(operation, AppOperation) else None
-    profile = (
-        uow.profiles.get(operation.profile) if isinstance(operation, ProfileOperation) else None
-    )
-    content = (
-        vault.open(profile.sealed) if profile and not isinstance(operation, RemoveProfile) else None
-    )
+    identifier = content = None
+    if isinstance(operation, ProfileOperation) and (profile := uow.profiles.get(operation.profile)):
+        identifier = profile.identifier
+        content = None if isinstance(operation, RemoveProfile) else vault.open(profile.sealed)
     for target, command, route in claimed:
         token = route.enrolment.sealed_unlock_token if operation.needs_unlock_token else None
         order = Order(
@@ -122,7 +119,7 @@ def _write_orders(
             platform=route.platform,
             argument=target.argument,
             app=app,
-            profile_identifier=profile.identifier if profile else None,
+            profile_identifier=identifier,
             profile_content=content,
             pin=pins.get(target.serial),
             unlock_token=token and vault.open(token),

@@ -4,11 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from bulkjobs.application.context import Context
-from bulkjobs.application.remote_editing import RemoteEdit
+from bulkjobs.application.remote_editing import RemoteEdit, lock_remote
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.remote.delivery import open_attempts
 from bulkjobs.domain.remote.enrolments import Enrolment
 from bulkjobs.domain.remote.messages import CheckedOut, Enrolled, TokenUpdated
+from bulkjobs.domain.rows import InventoryRow
 from bulkjobs.domain.serials import defect, normalise
 from bulkjobs.domain.targets import PENDING, UNRESOLVED
 from bulkjobs.ports.storage import UnitOfWork
@@ -63,6 +64,43 @@ def _learn_topic(uow: UnitOfWork, name: str, topic: str) -> None:
     # The server tells its certificate's date only to someone who knows the topic.
     if (connector := uow.connectors.get(name)) and connector.push_topic != topic:
         uow.connectors.save(replace(connector, push_topic=topic, sync_at=uow.now))
+
+
+def enrol_listed(
+    context: Context,
+    uow: UnitOfWork,
+    rows: Mapping[str, InventoryRow],
+    connector: str | None,
+    *,
+    is_live: bool,
+) -> None:
+    """Follow what imported rows, by serial, say of their enrolments."""
+    current = uow.enrolments.active(rows)
+    by_udid = uow.enrolments.get([row.udid for row in rows.values() if row.udid])
+    ended, begun = [], []
+    for serial, row in rows.items():
+        now, named = current.get(serial), by_udid.get(row.udid or "")
+        if not row.udid or row.enrolled is False:
+            if now and now.connector in (None, connector):
+                ended.append(now)
+        elif named and not named.active and named.serial == serial and not is_live:
+            continue  # a file that is older than the check-out
+        else:
+            base = named or Enrolment(row.udid)
+            serving = connector or base.connector
+            wanted = replace(base, serial=serial, connector=serving, active=True)
+            if now and (now.udid != row.udid or now.connector not in (None, serving)):
+                ended.append(now)
+            if wanted != now:
+                begun.append(wanted)
+    uow.enrolments.save([replace(enrolment, active=False) for enrolment in ended])
+    uow.enrolments.save(begun)
+    serials = [enrolment.serial for enrolment in ended if enrolment.serial]
+    touched = uow.targets.of_devices(serials, UNRESOLVED)
+    edits = lock_remote(context, uow, {job_id for job_id, _ in touched})
+    void(uow, edits, serials)
+    for edit in edits.values():
+        edit.save()
 
 
 def void(uow: UnitOfWork, edits: Mapping[str, RemoteEdit], serials: Collection[str]) -> None:

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 from bulkjobs.application.collector import collector_paused
 from bulkjobs.application.context import Caller, Context, no_such, record
-from bulkjobs.application.enrolling import void
-from bulkjobs.application.remote_editing import lock_remote
+from bulkjobs.application.enrolling import enrol_listed
 from bulkjobs.domain.access import Grant, Permission
 from bulkjobs.domain.audit import Act, AuditEntry
 from bulkjobs.domain.inventory import (
@@ -22,7 +21,6 @@ from bulkjobs.domain.inventory import (
 from bulkjobs.domain.refusals import Code, Refusal, invalid
 from bulkjobs.domain.remote.enrolments import Enrolment
 from bulkjobs.domain.rows import InventoryRow, Skipped, screen
-from bulkjobs.domain.targets import UNRESOLVED
 from bulkjobs.domain.tenants import Campus, is_slug
 from bulkjobs.domain.text import checked_text, has_control, listing
 from bulkjobs.ports.storage import Gate, UnitOfWork
@@ -53,7 +51,6 @@ class Intake:
     is_live: bool = False  # straight from the MDM server, so never stale
 
     @classmethod
-    @collector_paused()
     def of(
         cls,
         rows: Iterable[InventoryRow],
@@ -65,7 +62,8 @@ class Intake:
             raise Refusal(Code.TOO_LARGE, f"An import takes {MAX_ROWS:,} rows. Split the list.")
         names = {key: checked_text(name, "campus") for key, name in (campus_map or {}).items()}
         home = None if campus is None else checked_text(campus, "campus")
-        return cls(*screen(listed), home, names, connector)
+        with collector_paused():
+            return cls(*screen(listed), home, names, connector)
 
 
 def import_devices(
@@ -95,17 +93,7 @@ def take_in(
     connector = intake.connector
     if connector is not None and not (is_slug(connector) and uow.connectors.get(connector)):
         raise no_such("connector", connector, "connectors list")
-    known = uow.devices.get(intake.rows)
-    campuses = [campus.name for campus in uow.campuses.all()]
-    merge = Merge(grant, CampusBook(campuses, intake.campus_map), _home(intake, grant, campuses))
-    udids = Counter(row.udid for row in intake.rows.values() if row.udid)
-    enrolments = uow.enrolments.get([udid for udid in udids if not has_control(udid)])
-    enrolling = {}
-    for serial, row in intake.rows.items():
-        if row.udid and (udids[row.udid] > 1 or _is_anothers(enrolments.get(row.udid), serial)):
-            merge.skipped.append(Skipped(row.line, row.serial, "another device has this UDID"))
-        elif merge.take(serial, row, known.get(serial)) and (row.udid or row.enrolled is False):
-            enrolling[serial] = row
+    merge, enrolling = _merge(uow, grant, intake)
     new_campuses = merge.new_campuses
     if len(new_campuses) > MAX_NEW_CAMPUSES:
         raise Refusal(
@@ -113,9 +101,6 @@ def take_in(
             f"The list names {len(new_campuses):,} new campuses, and an import makes at most "
             f"{MAX_NEW_CAMPUSES:,}. Fold them into fewer (--campus-map).",
         )
-    if merge.home is None and not (known or any(row.campus for row in intake.rows.values())):
-        _refuse_without_campus(intake, [name for name in campuses if grant.sees(name)])
-
     report = ImportReport(
         dry_run=dry_run,
         added=len(merge.added),
@@ -130,24 +115,39 @@ def take_in(
     if not dry_run:
         uow.campuses.save(*map(Campus, new_campuses))
         _store(uow, grant.user, merge)
-        _enrol(context, uow, intake, enrolling, enrolments)
+        enrol_listed(context, uow, enrolling, connector, is_live=intake.is_live)
         uow.commit()
     return report
 
 
-def _home(intake: Intake, grant: Grant, campuses: Sequence[str]) -> str | None:
+def _merge(uow: UnitOfWork, grant: Grant, intake: Intake) -> tuple[Merge, dict[str, InventoryRow]]:
+    """Also returns, by serial, the accepted rows that speak of an enrolment."""
+    known = uow.devices.get(intake.rows)
+    campuses = [campus.name for campus in uow.campuses.all()]
+    home = _home(intake, [name for name in campuses if grant.sees(name)], all_are_new=not known)
+    merge = Merge(grant, CampusBook(campuses, intake.campus_map), home)
+    udids = Counter(row.udid for row in intake.rows.values() if row.udid)
+    enrolments = uow.enrolments.get([udid for udid in udids if not has_control(udid)])
+    enrolling = {}
+    for serial, row in intake.rows.items():
+        if row.udid and (udids[row.udid] > 1 or _is_anothers(enrolments.get(row.udid), serial)):
+            merge.skipped.append(Skipped(row.line, row.serial, "another device has this UDID"))
+        elif merge.take(serial, row, known.get(serial)) and (row.udid or row.enrolled is False):
+            enrolling[serial] = row
+    return merge, enrolling
+
+
+def _home(intake: Intake, choices: Sequence[str], *, all_are_new: bool) -> str | None:
     """A campus is an access boundary, so one is assumed only where there is no other choice."""
     if intake.campus or any(row.campus for row in intake.rows.values()):
         return intake.campus
-    choices = [name for name in campuses if grant.sees(name)] or [DEFAULT_CAMPUS]
-    return choices[0] if len(choices) == 1 else None
-
-
-def _refuse_without_campus(intake: Intake, choices: Sequence[str]) -> None:
-    if intake.rows:
+    if len(choices) <= 1:
+        return choices[0] if choices else DEFAULT_CAMPUS
+    if intake.rows and all_are_new:
         raise invalid(
             f"The list names no campus. Choose one for its devices (--campus): {listing(choices)}."
         )
+    return None
 
 
 def _is_anothers(enrolment: Enrolment | None, serial: str) -> bool:
@@ -169,37 +169,3 @@ def audit_changes(uow: UnitOfWork, actor: str, action: str, changes: Sequence[Ch
     uow.audit.append(
         [AuditEntry(acts[c.field], c.serial, c.campus, c.before, c.after) for c in by_field]
     )
-
-
-def _enrol(
-    context: Context,
-    uow: UnitOfWork,
-    intake: Intake,
-    rows: Mapping[str, InventoryRow],
-    by_udid: Mapping[str, Enrolment],
-) -> None:
-    current = uow.enrolments.active(rows)
-    ended, begun = [], []
-    for serial, row in rows.items():
-        now, named = current.get(serial), by_udid.get(row.udid or "")
-        if not row.udid or row.enrolled is False:
-            if now and now.connector in (None, intake.connector):
-                ended.append(now)
-        elif named and not named.active and named.serial == serial and not intake.is_live:
-            continue  # a file that is older than the check-out
-        else:
-            base = named or Enrolment(row.udid)
-            connector = intake.connector or base.connector
-            wanted = replace(base, serial=serial, connector=connector, active=True)
-            if now and (now.udid != row.udid or now.connector not in (None, connector)):
-                ended.append(now)
-            if wanted != now:
-                begun.append(wanted)
-    uow.enrolments.save([replace(enrolment, active=False) for enrolment in ended])
-    uow.enrolments.save(begun)
-    serials = [enrolment.serial for enrolment in ended if enrolment.serial]
-    touched = uow.targets.of_devices(serials, UNRESOLVED)
-    edits = lock_remote(context, uow, {job_id for job_id, _ in touched})
-    void(uow, edits, serials)
-    for edit in edits.values():
-        edit.save()

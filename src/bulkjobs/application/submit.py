@@ -51,9 +51,8 @@ def submit(
             return job_view(uow, grant, first)
         job, targets, warnings = plan(me.context, uow, grant, request)
         check_count(job.size, options.get("expect"), required=isinstance(operation, Erase))
-        return _admit(
-            uow, grant, Plan(job._replace(key=key, fingerprint=content), targets, warnings)
-        )
+        job = job._replace(key=key, fingerprint=content)
+        return _admit(uow, grant, Plan(job, targets, warnings))
 
 
 def preview(
