@@ -15,7 +15,7 @@ from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs import Job
 from bulkjobs.domain.operations.base import Effect, RemoteOperation
 from bulkjobs.domain.remote.commands import Command
-from bulkjobs.domain.remote.delivery import Delivery
+from bulkjobs.domain.remote.delivery import Delivery, abandoned
 from bulkjobs.domain.remote.enrolments import Route, takes_pin
 from bulkjobs.domain.remote.messages import Sent, Verdict
 from bulkjobs.domain.targets import PENDING, SUCCEEDED, State, Target
@@ -76,6 +76,8 @@ class RemoteEdit(JobEdit):
             self.job = self.job.with_course(cancel_took_effect=True)
         case.target = self._targets[target.position] = target.moved(state, result)
         if state.status is not before.status:
+            for command in abandoned(state, case.commands):
+                self.note(case, command)
             act = Act(self.uow.now, job.creator, job.operation, job.id, "status")
             last = case.commands[-1].id if case.commands else None
             detail = {"attempt": state.attempts, "command_id": last, "cause": state.cause}

@@ -4,7 +4,9 @@ import time
 from contextlib import contextmanager
 from dataclasses import replace
 
-from bulkjobs import App, Lock
+import pytest
+
+from bulkjobs import App, Erase, Lock, Mood
 from bulkjobs.ports.storage import Gate
 
 LEASE = 120
@@ -59,3 +61,37 @@ def test_a_request_that_could_outlast_its_lease_is_put_off_at_no_cost(school, mo
     assert (school.outcomes(job), school.sent_to("N1")) == (["pending"], [])
     school.settle()
     assert (school.target(job).attempts, school.sent_to("N1")) == (1, ["device.lock"])
+
+
+def die_after_claiming(school):
+    def die():
+        raise ChildProcessError
+
+    context = school.admin.context
+    with pytest.raises(ChildProcessError):
+        App(replace(context, storage=FreezesAfterClaim(context.storage, die))).worker().sweep()
+
+
+def has_a_lease_out(school, job):
+    with school.admin.context.storage.begin(school.admin.tenant, Gate.READ) as uow:
+        return uow.commands.any_unreported(job.id)
+
+
+def test_a_dead_workers_question_is_not_awaited_after_a_cancel(school):
+    job = school.tech.submit(Erase(), ["N1"], expect=1)
+    die_after_claiming(school)
+    assert has_a_lease_out(school, job)
+    school.tech.cancel(job.id)
+    assert (school.target(job).status, has_a_lease_out(school, job)) == ("cancelled", False)
+
+
+def test_a_dead_workers_second_attempt_is_not_awaited_once_the_first_has_succeeded(school):
+    school.set_mood(Mood.ERROR, "N1")
+    job = school.tech.submit(Lock(), ["N1"])
+    school.settle()
+    [first] = school.target(job).commands
+    school.tech.retry(job.id)
+    die_after_claiming(school)
+    assert has_a_lease_out(school, job)
+    school.answer("N1", command_id=first.command_id)
+    assert (school.outcomes(job), has_a_lease_out(school, job)) == (["succeeded"], False)

@@ -13,7 +13,7 @@ from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.operations.base import RemoteOperation
 from bulkjobs.domain.operations.commands import Erase
 from bulkjobs.domain.remote.commands import Command
-from bulkjobs.domain.remote.messages import Verdict
+from bulkjobs.domain.remote.messages import Sent, Verdict
 from bulkjobs.domain.tally import IllegalMove
 from bulkjobs.domain.targets import (
     CANCELLED,
@@ -212,6 +212,16 @@ def awaited(state: State, commands: Sequence[Command]) -> list[Command]:
         return open_attempts(commands)
     is_out = state.asking or (commands and commands[-1].question and commands[-1].verdict is None)
     return list(commands[-1:]) if is_out else []
+
+
+def abandoned(state: State, commands: Sequence[Command]) -> list[Command]:
+    """The claims that the target has stopped waiting for, ended as if their senders had died.
+
+    Nothing else would end such a lease. A sender that lives can still report "queued".
+    """
+    watched = [] if state.finished_at else awaited(state, commands)
+    loose = [each for each in commands if each.verdict is None and each not in watched]
+    return [command.sent(Sent(Verdict.UNKNOWN)) for command in loose]
 
 
 def _sent(commands: Sequence[Command]) -> list[Command]:
