@@ -57,14 +57,17 @@ class _Moment:
 
 
 def every_deed_was_allowed(tables: Tables, _: Witness) -> Iterator[Violation]:
-    moment = _Moment()
+    moment, claimed = _Moment(), set()
     for row in tables.trail:
         moment.learn(row)
         if not (job := tables.jobs.get(row.job_id)):
             continue
         if row.action == "job.submit" and (objection := moment.objection_to_user(job)):
             yield Violation(_PROMISE, f"{job.id} was accepted though {objection}")
-        is_deed = is_effect(row) or is_claim(row)
+        # A late not-now also takes a target from pending to running, but sends nothing new.
+        command = is_claim(row) and (row.job_id, row.serial, row.detail["command_id"])
+        is_deed = is_effect(row) or (command and command not in claimed)
+        claimed.add(command)
         if is_deed and (objection := moment.objection_to_deed(job, row)):
             yield Violation(_PROMISE, f"{job.id} acted on {row.serial} though {objection}")
 
