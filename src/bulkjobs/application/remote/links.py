@@ -133,3 +133,4 @@ def void(
             for attempt in [each for each in tracked.attempts if not each.question]:
                 if attempt.connector in (connector, None):
                     locked.learn(tracked, attempt.voided(uow.now))
+        locked.unpark(targets[job_id])

@@ -67,10 +67,12 @@ def record_events(
             and same_id(attempt.record_id, each.record_id)
         ]
         ran = [attempt for attempt, each in ours if _is_success(each) and not attempt.question]
-        answered = {attempt.serial for attempt, each in ours if _is_final(each)}
         subjects = {(attempt.serial, attempt.subject) for attempt in ran if attempt.subject}
         seen = _seen(uow, connector, [each for each in events if _is_from_device(each)])
         unanswered = _unanswered_by(uow, connector, seen)
+        # What waits for these devices' commands can go now, or sooner than it thought.
+        ending = {attempt.serial for attempt, each in ours if _is_final(each)}
+        ending |= {attempt.serial for attempt, _ in unanswered}
         if any(attempt.written or attempt.operation == SetName.name for attempt in ran):
             uow.keep_imports_out()
         # Jobs are locked in the order of their ids, so all of them at once.
@@ -78,7 +80,7 @@ def record_events(
             uow, voided
         )
         job_ids |= jobs_of(uow, {attempt.serial for attempt in ran if attempt.operation in WIPES})
-        job_ids |= uow.targets.jobs_waiting_for(answered) | jobs_in_a_race(uow, subjects)
+        job_ids |= uow.targets.jobs_waiting_for(ending) | jobs_in_a_race(uow, subjects)
         locked_jobs = lock_remote(context, uow, job_ids)
 
         for locked, tracked, attempt, sent in _find(locked_jobs, reports):
@@ -91,7 +93,7 @@ def record_events(
             if not locked_jobs[job_id].operation.writes_fields:
                 locked_jobs[job_id].withdraw([target], Cause.DEVICE_ERASED)
         void(uow, locked_jobs, connector, voided)
-        unpark(uow, locked_jobs, answered)
+        unpark(uow, locked_jobs, ending)
         for locked in locked_jobs.values():
             locked.save()
         check_order(uow, connector_actor(connector), subjects)

@@ -53,3 +53,14 @@ def test_a_tenant_with_a_command_out_is_deleted_only_by_force(school, by_webhook
         school.admin.delete(confirm="lincoln")
     school.admin.delete(confirm="lincoln", force=True)
     assert not school.app.tenants()
+
+
+def test_a_command_that_waited_for_one_whose_receipt_was_lost_goes_at_once(school, by_webhook):
+    school.fleet.kind = replace(school.fleet.kind, one_at_a_time=True)
+    school.send(Lock(), ["N1"])
+    school.send(Query(), ["N1"])
+    school.settle()
+    check_in(school)
+    school.settle()
+    school.settle()
+    assert school.sent_to("N1") == ["device.lock", "device.query"]

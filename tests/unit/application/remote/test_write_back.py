@@ -1,7 +1,8 @@
 import pytest
 
 from bulkjobs import Mishap, Mood, ReleaseLocation, SetAssetTag, SetFields, SetLocation, WriteBack
-from bulkjobs.domain.remote.messages import SendOutcome, SendResult
+from bulkjobs.application.remote.receipts import record_events
+from bulkjobs.domain.remote.messages import Enrolled, SendOutcome, SendResult
 from tests.unit.application.school import LAB, NORTH, refused
 
 IGNORED = SendResult(SendOutcome.QUEUED)
@@ -129,6 +130,18 @@ def test_a_newer_write_waits_until_the_older_has_shown(school, google):
     school.settle()
     assert (school.outcomes(older), school.outcomes(newer)) == (["succeeded"], ["succeeded"])
     assert room(google, "google-N1") == "Gym"
+
+
+def test_a_newer_write_stops_waiting_when_the_olders_record_is_replaced(school, google):
+    google.mishaps.append(IGNORED)
+    older = followers(school, school.run(LAB, ["N1"]))["google"]
+    school.clock.advance(seconds=1)
+    newer = followers(school, school.run(SetLocation("Gym"), ["N1"]))["google"]
+    school.settle()
+    school.tech.cancel(older.id)
+    record_events(school.admin.context, "lincoln", "google", [Enrolled("google-N1", "N1")])
+    school.settle()
+    assert school.outcomes(newer) == ["succeeded"]
 
 
 @pytest.mark.parametrize(
