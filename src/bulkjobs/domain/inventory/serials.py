@@ -15,6 +15,7 @@ _LONGEST_TYPED = 4 * MAX_SERIAL  # with every invisible mark that a paste can br
 _FILLER = re.compile(
     r"NA|NIL|NO|NONE|NULL|UNKNOWN|UNK|INVALID|DEFAULT(STRING)?|EMPTY|BLANK|TB[ACD]|MISSING|LOST"
     r"|PENDING|UNREADABLE|ILLEGIBLE|UNAVAILABLE|UNDEFINED|VARIOUS|NOSN|SN|OEM|EVAL|TRUE|FALSE"
+    r"|NAN|BROKEN|DAMAGED|STOLEN|SPARE|RETIRED|UNASSIGNED|LOADING"
     r"|NOT(APPLICABLE|AVAILABLE|SPECIFIED|FOUND|SET)|TOBEFILLED.*|[A-Z]*SERIAL[A-Z]*|TYPE\d.*SERIAL.*"
     r"|KEINE?|UNBEKANNT|AUCUN|INCONNU|DESCONOCIDO|NINGUNO|SCONOSCIUTO|NESSUNO|ONBEKEND|GEEN"
     r"|0+|X{2,}|(?P<repeated>.)(?P=repeated){3,}"
@@ -24,7 +25,7 @@ _PLACEHOLDER = "placeholder serial"
 _PUNCTUATION = re.compile(r"[\W_]+")
 # A remark has no digit, and either a short word among others or a letter outside ASCII.
 _REMARK = re.compile(r"(?!.*\d)(?:(?:.* )?\S{1,7} .*|.* \S{1,7}|.*[^\x00-\x7f].*)")
-_ROW_NUMBER = re.compile(r"([0-9]{1,3}|[1-9][0-9]{3,5})\.?")
+_ROW_NUMBER = re.compile(r"([0-9]{1,3}|[1-9][0-9]{3,5})(?:\.0?)?")
 # Variation selectors and fillers, which draw nothing and yet are not format characters.
 _BLANK_MARKS = re.compile("[\u034f\u115f\u1160\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 

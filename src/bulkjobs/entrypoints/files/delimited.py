@@ -23,6 +23,8 @@ MAX_ROW_CHARACTERS = 1_000_000
 _DELIMITERS = ",;\t|"
 # No detector tells Mac Roman from Windows-1252 reliably, so that one has to be named.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+# Asset systems often hand out an HTML table, or Excel 2003's XML, under the name of a workbook.
+_MARKUP = re.compile(r"\s*(<(\?xml|!doctype|html|head|meta|style|table)\b|{\\rtf)", re.IGNORECASE)
 _SEP_LINE = re.compile(r'"?sep=([,;\t|:^~])"?[,;\t ]*(?:[\r\n]|$)', re.IGNORECASE)
 
 
@@ -31,6 +33,11 @@ def split_text(data: bytes, encoding: str | None) -> list["Delimited"]:
     encoding = encoding or _detect(data)
     with _decoded(data, encoding) as stream:
         sample = stream.read(MAX_ROW_CHARACTERS)
+    if _MARKUP.match(sample):
+        raise invalid(
+            "The file is a web page, XML or rich text, whatever its name says. "
+            "Open it in a spreadsheet, and save it as XLSX or CSV."
+        )
     if stated := _SEP_LINE.match(sample):
         return [Delimited(data, encoding, sample, stated[1], skip=1)]
     present = sorted(filter(sample.__contains__, _DELIMITERS), key=sample.index)

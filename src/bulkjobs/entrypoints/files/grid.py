@@ -41,13 +41,16 @@ class Grid(ABC):
     def notes(self, cells: Iterable[str]) -> list[Note]:
         """What the owner should know of how the file was opened, given the cells that were read."""
 
+    def without_hidden_columns(self) -> "Grid":
+        return self
+
     def trimmed(self, cells: Iterable[str]) -> list[str]:
         return list(map(str.strip, cells))
 
 
 def on_one_line(cells: list[str]) -> list[str]:
     """With one space for each line break or tab."""
-    if all(map(str.isprintable, cells)):
+    if "".join(cells).isprintable():
         return cells
     return [" ".join(filter(None, map(str.strip, _BREAK.split(cell)))) for cell in cells]
 

@@ -133,19 +133,17 @@ def _best_column(table: Table, field: str, *, is_chosen: bool) -> tuple[Column |
     """The first that says anything: a Jamf export with no sites may still have buildings."""
     blank, note = None, None
     for column in table.columns(field):
-        name, distinct = key(column.header), set(column.cells)
+        name, cells = key(column.header), column.cells
         nothing = set() if column.header == field else {"CLEAR!", *_NOTHING.get(name, ())}
-        ids = set(filter(str.isdecimal, distinct)) if name == _SITE_ID and not is_chosen else set()
+        ids = set(filter(str.isdecimal, cells)) if name == _SITE_ID and not is_chosen else set()
         if ids:
             note = Note(
                 f"The column {quoted(column.header)} holds ids, such as {quoted(min(ids))}, which "
                 "were not taken for campuses. To use them, choose it.",
                 choose_column("campus", column.header),
             )
-        if unsaid := (nothing | ids) & distinct:
-            column = column._replace(
-                cells=["" if each in unsaid else each for each in column.cells]
-            )
+        if unsaid := (nothing | ids).intersection(cells):
+            column = column._replace(cells=["" if each in unsaid else each for each in cells])
         if any(column.cells):
             return column, note
         if not ids:
@@ -162,7 +160,7 @@ def _convert(field: str, cells: list[str], serials: list[str]) -> Iterable[objec
         case "campus" | "location" | "model" | "status":
             return _each_distinct(lambda cell: cell or None, cells)  # equal cells share a string
         case _:
-            return [cell or None for cell in cells]
+            return (cell or None for cell in cells) if "" in cells else cells
 
 
 def _each_distinct(convert: Callable[[str], T], cells: list[str]) -> Iterable[T]:

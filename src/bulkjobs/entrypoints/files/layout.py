@@ -1,7 +1,7 @@
 """Finds the list in a file: which sheet or delimiter, and which row is the header."""
 
 import re
-from collections.abc import Collection, Sequence, Set
+from collections.abc import Collection, Iterable, Sequence, Set
 from itertools import chain, takewhile
 from typing import NamedTuple
 
@@ -28,8 +28,21 @@ class Header(NamedTuple):
     cells: list[str]  # all blank in a file without one, whose columns were chosen by number
     fields: dict[str, Candidates]
     score: int
-    chosen: Collection[str]  # the fields whose columns the user chose
+    vocabulary: Vocabulary
     vendor: Vendor | None
+
+    @property
+    def chosen(self) -> Collection[str]:
+        """The fields whose columns the user chose."""
+        return self.vocabulary.chosen
+
+    def is_at_odds_with(self, row: Sequence[str], key: str) -> bool:
+        """Whether that row heads a second list, which has its columns in other places."""
+        vocabulary = self.vocabulary
+        if vocabulary.numbered or vocabulary.score(row) < 2:
+            return False
+        theirs, ours = vocabulary.locate(row), vocabulary.locate(self.cells)
+        return key in theirs and any(found != ours.get(field) for field, found in theirs.items())
 
     def title(self, position: int) -> str:
         return self.cells[position] or f"#{position + 1}"
@@ -40,9 +53,7 @@ class Layout:
 
     def __init__(self, data: bytes | str, encoding: str | None, sheet: str | None) -> None:
         self.vocabulary = Vocabulary()  # to be replaced, once the choice of columns is known
-        self._grids = [grid for grid in _open(data, encoding, sheet) if grid.head]
-        if not self._grids:
-            raise invalid("The file is empty. Give a list with at least one device.")
+        self._grids = _holding_anything(_open(data, encoding, sheet))
 
     @property
     def vendor(self) -> Vendor | None:
@@ -76,9 +87,10 @@ class Layout:
 
         In text, a serial holds no delimiter, so the first one to occur is the right one.
         """
-        lists = [grid for grid in self._grids if looks_like_serial(first_cell(grid))]
+        grids = _holding_anything(grid.without_hidden_columns() for grid in self._grids)
+        lists = [grid for grid in grids if looks_like_serial(first_cell(grid))]
         _check_one_sheet(lists)
-        return (lists or self._grids)[0]
+        return (lists or grids)[0]
 
     def no_column(self, field: str, cells: Sequence[str] = ()) -> Refusal:
         names = _names(cells or self._likeliest_header()[0])
@@ -136,13 +148,11 @@ class Layout:
         vocabulary, vendor = self.vocabulary, vendor_of(cells, grid)
         located = vocabulary.locate(cells, is_own_export=vendor is Vendor.OWN)
         fields = {
-            field: _visible_first(candidates, grid.hidden_columns)
+            field: _visible_if_any(candidates, grid.hidden_columns)
             for field, candidates in located.items()
         }
         titles = on_one_line(grid.trimmed(cell[:200] for cell in cells))
-        return Header(
-            grid, line, titles, fields, vocabulary.score(cells), vocabulary.chosen, vendor
-        )
+        return Header(grid, line, titles, fields, vocabulary.score(cells), vocabulary, vendor)
 
     def _has_headings(self, grid: Grid) -> bool:
         # In "ZZ123,Classroom" the second cell is a value, however much it reads like a header.
@@ -170,15 +180,20 @@ def _open(data: bytes | str, encoding: str | None, sheet: str | None) -> Sequenc
     return split_text(data, encoding)
 
 
+def _holding_anything(grids: Iterable[Grid]) -> list[Grid]:
+    if not (found := [grid for grid in grids if grid.head]):
+        raise invalid("The file is empty. Give a list with at least one device.")
+    return found
+
+
 def _names(cells: Sequence[str]) -> list[str]:
     return [name for name in map(str.strip, cells) if name]
 
 
-def _visible_first(candidates: Candidates, hidden: Set[int]) -> Candidates:
+def _visible_if_any(candidates: Candidates, hidden: Set[int]) -> Candidates:
     """Last year's column is often hidden beside this year's."""
     visible = ([at for at in positions if at not in hidden] for positions in candidates)
-    unseen = ([at for at in positions if at in hidden] for positions in candidates)
-    return list(filter(None, chain(visible, unseen)))
+    return list(filter(None, visible)) or candidates
 
 
 def _holds_devices(header: Header, field: str) -> bool:

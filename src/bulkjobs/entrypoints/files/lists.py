@@ -83,9 +83,7 @@ def read_list(
     if header := layout.header(key):
         fields = _to_set(layout, header, setting)
         may_be_tag = by is By.EITHER and _TAG not in (key, value) and _TAG in header.fields
-        grid, found = header.grid, _from_table(header, key, fields, may_be_tag=may_be_tag)
-        if value != EVERY_FIELD:
-            found = replace(found, entries=[_with_one(entry, value) for entry in found.entries])
+        grid, found = header.grid, _from_table(header, key, fields, value, may_be_tag=may_be_tag)
     else:
         grid = layout.bare_grid()
         if value == EVERY_FIELD or (value and not looks_like_serial(first_cell(grid))):
@@ -116,8 +114,10 @@ def _to_set(layout: Layout, header: Header, setting: Sequence[str]) -> list[str]
     return found
 
 
-def _from_table(header: Header, key: str, fields: Sequence[str], *, may_be_tag: bool) -> DeviceList:
-    """Each entry's value is a mapping. With `may_be_tag`, a row with no serial goes by its tag."""
+def _from_table(
+    header: Header, key: str, fields: Sequence[str], value: str | None, *, may_be_tag: bool
+) -> DeviceList:
+    """With `may_be_tag`, a row with no serial goes by its tag."""
     table = Table(header, key, [*fields, _TAG] if may_be_tag else fields)
     values = {name: next(table.columns(name)) for name in fields}
     used = {"serial": table.keys, **values}  # to a job, an entry's name is its serial, tag or not
@@ -126,25 +126,24 @@ def _from_table(header: Header, key: str, fields: Sequence[str], *, may_be_tag: 
         tags = used.setdefault(_TAG, next(table.columns(_TAG))).cells
         names = [serial or tag for serial, tag in zip(names, tags, strict=True)]
     may_clear = [name for name, column in values.items() if column.header != name]
-    entries = [Entry(row.serial, {}, row.line, row.cause) for row in table.ragged]
+
+    def entry(name: str, cells: dict[str, str], line: int | None, fault: str | None) -> Entry:
+        return Entry(name, cells if value == EVERY_FIELD else cells.get(value or ""), line, fault)
+
+    entries = [entry(row.serial, {}, row.line, row.cause) for row in table.ragged]
     for at, (name, line) in enumerate(zip(names, table.lines, strict=True)):
         cells = {field: cell for field, column in values.items() if (cell := column.cells[at])}
         if not table.keys.cells[at] and may_be_tag:
             cells.pop(_TAG, None)
         fault = _CLEAR if any(cells.get(field) == "CLEAR!" for field in may_clear) else None
         blank = None if name else f"blank {key.replace('_', ' ')}"
-        entries.append(Entry(name, cells, line, blank or fault))
+        entries.append(entry(name, cells, line, blank or fault))
     return DeviceList(
-        sorted(entries, key=lambda entry: entry.line or 0),
+        sorted(entries, key=lambda each: each.line or 0),
         columns={name: column.header for name, column in used.items()},
         unread_columns=table.unread(used.values()),
         notes=table.notes(used.values()),
     )
-
-
-def _with_one(entry: Entry, field: str | None) -> Entry:
-    assert isinstance(entry.value, dict)
-    return Entry(entry.serial, entry.value.get(field), entry.line, entry.fault)
 
 
 def _bare_pairs(grid: Grid, value: str) -> list[Entry]:

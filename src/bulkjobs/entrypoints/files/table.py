@@ -24,6 +24,7 @@ _NOT_SERIALS = {
     "email addresses": re.compile(r"[^@\s]+@[^@\s.]+\.[^@\s]+"),
     "dates": re.compile(r"(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{2,4})([ T]\d\d?:.*)?"),
 }
+_has_digit = re.compile("[0-9]").search  # most serials do, and so need no closer look
 _SAMPLE = 200
 _SHARING = 1_000  # rows, among which equal cells become one string, to save memory
 # Two serials on two lines of a cell must not become one that holds a space.
@@ -55,7 +56,7 @@ class Table:
         self._banners: list[str] = []
         self.lines: list[int] = []
         self.ragged: list[Skipped] = []
-        self._read(header.fields[key][0][0])
+        self._read(key)
         self.keys = self._key_column(key)
         self._check_alignment(key)
 
@@ -75,8 +76,11 @@ class Table:
         }
         return [header.title(at) for at in sorted(filled - taken) if at < len(header.cells)]
 
-    def notes(self, used: Iterable[Column]) -> list[Note]:
-        notes = self._header.grid.notes(chain.from_iterable(column.cells for column in used))
+    def notes(self, used: Collection[Column]) -> list[Note]:
+        grid = self._header.grid
+        notes = grid.notes(chain.from_iterable(column.cells for column in used))
+        if hidden := [each.header for each in used if each.positions[0] in grid.hidden_columns]:
+            notes.append(Note(f"These columns were read though hidden: {listing(hidden)}."))
         if self._banners:
             headings = listing(self._banners)
             notes.append(Note(f"Headings across the columns were passed over: {headings}."))
@@ -120,8 +124,9 @@ class Table:
                 )
         return passed_over[0]
 
-    def _read(self, key: int) -> None:
+    def _read(self, field: str) -> None:
         header, kept, lines = self._header, self._cells, self.lines
+        key = header.fields[field][0][0]
         width, heading, banners = len(header.cells), header.cells[key], header.grid.banners
         pick, last = _picker(self._positions), self._positions[-1]
         for line, cells in dropwhile(lambda row: row[0] <= header.line, header.grid.rows()):
@@ -129,6 +134,12 @@ class Table:
                 self._banners.append(cells[-1].strip())
                 continue
             name = cells[key].strip() if key < len(cells) else ""
+            if name and not _has_digit(name) and header.is_at_odds_with(cells, field):
+                raise invalid(
+                    f"Line {line:,} heads a second list, whose columns are not those of line "
+                    f"{header.line:,}. Give each list a file or a sheet of its own.",
+                    line=line,
+                )
             if len(cells) > width and "".join(cells[width:]).strip():
                 self.ragged.append(Skipped(line, name, RAGGED))
             elif (name and name != heading) or (any(cells) and self._is_device(cells)):

@@ -72,6 +72,7 @@ def test_a_slip_is_one_character_swapped_lost_added_or_misread():
     "typed",
     [
         *("need to find", "no S/N", "see label on box", "n.a.", "T.B.D", "unknown?", "-1", "不明"),
+        *("NaN", "broken", "Stolen!", "Loading..."),
         *("00000000", "0000-0000", "xxx", "1111111", "0123456789", "123456789", "SYS-1234567890"),
         *("SystemSerialNumb", "Type1 - SerialNumber", "To be filled by O.E.M.", "Not Specified"),
     ],
@@ -92,7 +93,16 @@ def test_a_serial_may_resemble_a_filler(serial):
     [
         *(
             (each, True)
-            for each in ("1", "1 2 3", "3 1 7 2", "1. 2.", "01 02", "51 52 54", "1 2 Sum")
+            for each in (
+                "1",
+                "1 2 3",
+                "3 1 7 2",
+                "1. 2.",
+                "1.0 2.0",
+                "01 02",
+                "51 52 54",
+                "1 2 Sum",
+            )
         ),
         *(
             (each, False)

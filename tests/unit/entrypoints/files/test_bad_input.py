@@ -119,6 +119,29 @@ def test_a_workbook_that_unpacks_too_far():
     too_large(out.getvalue(), "unpacks")
 
 
+def test_a_zipped_export_is_told_from_a_damaged_workbook():
+    with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
+        archive.writestr("Devices.csv", "Serial\nQ1")
+    with pytest.raises(Refusal, match=r"holds: Devices\.csv\. Unzip it"):
+        read_inventory(out.getvalue())
+
+
+def test_a_strict_workbook_is_refused_with_the_next_step():
+    usual = zipfile.ZipFile(io.BytesIO(workbook({"Cart": [["Serial"], ["Q1"]]})))
+    names = rb"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006"
+    with zipfile.ZipFile(out := io.BytesIO(), "w") as strict:
+        for name in usual.namelist():
+            strict.writestr(name, re.sub(names, rb"purl.oclc.org/ooxml/\1", usual.read(name)))
+    with pytest.raises(Refusal, match=r"Strict Open XML\. Save it as an ordinary XLSX"):
+        read_inventory(out.getvalue())
+
+
+@pytest.mark.parametrize("start", ["\n<HTML>", "<table>", '<?xml version="1.0"?>', r"{\rtf1\ansi"])
+def test_markup_is_no_list(start):
+    with pytest.raises(Refusal, match="web page, XML or rich text"):
+        read_list(f"{start}\nQ1\n".encode())
+
+
 def test_too_many_columns():
     too_large(b"Serial" + b",x" * MAX_COLUMNS + b"\nQ1", "16,384 columns")
     too_large(b"Serial" + b",name" * 2_000 + b"\nQ1" * 300_000, "More than 40 columns")

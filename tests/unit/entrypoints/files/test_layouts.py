@@ -88,6 +88,17 @@ def test_a_quote_that_would_swallow_rows_is_refused(rest):
         rooms(f'Serial,Room\nQ1,"Hall\n{rest}'.encode())
 
 
+@pytest.mark.parametrize("header", ["Name,Serial", "ITEM,S/N,ROOM", "Serial Number,Asset Tag"])
+def test_a_second_list_with_other_columns_is_refused(header):
+    with pytest.raises(Refusal, match="Line 5 heads a second list"):
+        rooms(f"{LIST}\n{header}\nPat,QX9\n".encode())
+
+
+def test_values_that_read_like_headers_head_no_second_list():
+    data = b"Serial,Room,Kind\nQ1,Lab\nS/N,Classroom\nFVFXKQLMNP,Classroom,Student\n"
+    assert [serial for serial, _ in rooms(data)] == ["Q1", "S/N", "FVFXKQLMNP"]
+
+
 def test_a_line_break_or_tab_in_a_cell_is_one_space():
     data = b'"Serial\nNumber",Room\nQ1,"Cart 4 \r\n\tSlot 2"\nQ2,"a\tb  c"\n'
     assert rooms(data) == [("Q1", "Cart 4 Slot 2"), ("Q2", "a b  c")]

@@ -1,9 +1,12 @@
 """A workbook is what it shows, whichever program saved it."""
 
+import io
 from datetime import UTC, datetime, time
 from typing import NamedTuple
 
+import openpyxl
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -97,6 +100,45 @@ def test_a_hidden_column_gives_way_and_a_date_is_whole(write):
     assert (row.location, inventory.unread_columns) == ("New", ["Room"])
     assert row.last_seen == datetime(2025, 3, 9, tzinfo=UTC)
     assert "into a date" in damage(row.asset_tag, "tag")
+
+
+def test_a_hidden_column_is_read_only_for_want_of_another_and_then_named():
+    rows = [["Serial", "Room", "Location", "Asset Tag"], ["Q1", "Old", None, "T1"]]
+    inventory = read_inventory(xlsx(Drawing.of(rows, hidden_columns=[1, 3])))
+    assert [(row.location, row.asset_tag) for row in inventory.rows] == [(None, "T1")]
+    assert inventory.notes == [Note("These columns were read though hidden: Asset Tag.")]
+
+
+def test_with_no_header_a_hidden_column_names_no_device_and_no_value():
+    rows = [["OLD1", "Q1", "Old room", "Lab"], ["OLD2"], ["OLD3", "Q3", None, "Gym"]]
+    found = read_list(xlsx(Drawing.of(rows, hidden_columns=[0, 2, 7])), "location")
+    assert found.entries == [Entry("Q1", "Lab", 1), Entry("Q3", "Gym", 3)]
+    assert found.notes == [Note("Hidden columns were not read: #1, #3.")]
+
+
+def test_a_column_that_was_dragged_shut_is_hidden():
+    with xlsxwriter.Workbook(out := io.BytesIO()) as book:
+        (sheet := book.add_worksheet()).write_row(0, 0, ["OLD1", "Q1"])
+        sheet.set_column(0, 0, 0)
+    assert read_list(out.getvalue()).entries == [Entry("Q1", line=1)]
+
+
+@pytest.mark.parametrize("far_cell", ["C3", "Z90000"])
+def test_a_formula_gives_its_result_and_one_that_lost_it_is_no_blank(far_cell):
+    with xlsxwriter.Workbook(out := io.BytesIO()) as book:
+        (sheet := book.add_worksheet()).write_row("A1", ["Serial", "Room"])
+        sheet.write_formula("A2", '="Q"&1', None, "Q1")
+        sheet.write_formula("B2", "=3+4", book.add_format({"num_format": "000"}), 7)
+        sheet.write_formula("A4", "=NA()", None, "#N/A")
+        sheet.write_formula("A5", '=""', None, "")
+        sheet.write_blank(far_cell, None, book.add_format({"bg_color": "yellow"}))
+    found = read_list(out.getvalue(), "location").entries
+    assert found == [Entry("Q1", "007", 2), Entry("#N/A", None, 4)]
+
+    openpyxl.load_workbook(out).save(by_a_script := io.BytesIO())
+    found = read_list(by_a_script.getvalue(), "location").entries
+    assert [entry.line for entry in found] == [2, 4, 5]
+    assert all("an error" in damage(cell, "cell") for cell in (found[0].serial, found[0].value))
 
 
 def test_merged_headings_and_merged_space_under_a_room_are_no_devices():

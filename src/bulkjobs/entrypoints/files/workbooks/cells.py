@@ -7,6 +7,8 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+Rows = dict[int, list[str]]  # by line
+
 
 class Merge(NamedTuple):
     lines: range  # from 1, as the sheet numbers its rows

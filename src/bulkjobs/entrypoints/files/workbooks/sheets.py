@@ -7,13 +7,13 @@ import subprocess
 import sys
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from bulkjobs.domain.refusals import Refusal, invalid
 from bulkjobs.domain.text import listing, printable, quoted
-from bulkjobs.entrypoints.files.grid import HEAD_ROWS, Grid, Row
+from bulkjobs.entrypoints.files.grid import HEAD_ROWS, Grid, Row, filled
 from bulkjobs.entrypoints.files.notes import Note
 from bulkjobs.entrypoints.files.source import check_rows, too_large
 from bulkjobs.entrypoints.files.workbooks import unpack
@@ -22,6 +22,7 @@ MAX_UNPACKED_BYTES = 200_000_000
 
 _ZIP = b"PK\x03\x04"
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # XLS, and any Excel workbook with a password
+_KINDS = {"[Content_Types].xml": "xlsx", "mimetype": "ods"}  # by a file that each must hold
 _SECONDS = 120
 
 
@@ -35,6 +36,7 @@ class Sheet(Grid):
     hidden_columns: Set[int]
     banners: Mapping[int, tuple[int, int]]
     others: Sequence[str]  # the workbook's other sheets
+    dropped_columns: Set[int] = frozenset()
 
     @cached_property
     def head(self) -> list[Row]:
@@ -44,14 +46,24 @@ class Sheet(Grid):
 
     def rows(self) -> Iterator[Row]:
         check_rows(self.height - HEAD_ROWS)
-        for batch in self.batches:
-            yield from marshal.loads(batch)
+        rows = chain.from_iterable(map(marshal.loads, self.batches))
+        if not (dropped := self.dropped_columns):
+            return rows
+        kept = ((line, [c for at, c in enumerate(row) if at not in dropped]) for line, row in rows)
+        return filled(kept)
+
+    def without_hidden_columns(self) -> Grid:
+        return replace(self, dropped_columns={at for at in self.hidden_columns if at < self.width})
 
     def notes(self, cells: Iterable[str]) -> list[Note]:
-        if not self.others:
-            return []
-        text = f"Only the sheet {quoted(self.name)} was read, not: {listing(self.others)}."
-        return [Note(text)]
+        notes = []
+        if self.others:
+            notes.append(
+                f"Only the sheet {quoted(self.name)} was read, not: {listing(self.others)}."
+            )
+        if numbers := [f"#{at + 1}" for at in sorted(self.dropped_columns)]:
+            notes.append(f"Hidden columns were not read: {listing(numbers)}.")
+        return list(map(Note, notes))
 
 
 def is_workbook(data: bytes) -> bool:
@@ -93,13 +105,18 @@ def _kind_and_size(data: bytes) -> tuple[str, int]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             size = sum(member.file_size for member in archive.infolist())
-            kind = "ods" if "mimetype" in archive.namelist() else "xlsx"
+            names = archive.namelist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise _damaged() from None
     if size > MAX_UNPACKED_BYTES:
         raise too_large(
             f"The workbook unpacks to more than {MAX_UNPACKED_BYTES // 1_000_000} MB.",
             "Save the list alone, as CSV.",
+        )
+    if not (kind := next((_KINDS[name] for name in names if name in _KINDS), None)):
+        raise invalid(
+            f"The file is a ZIP archive or a Numbers document, which holds: {listing(names, 3)}. "
+            "Unzip it and give the list inside, or export it as XLSX or CSV."
         )
     return kind, size
 

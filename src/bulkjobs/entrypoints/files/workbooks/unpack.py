@@ -12,15 +12,13 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from bulkjobs.entrypoints.files.workbooks.cells import Contents, Locked, Merge
+from bulkjobs.entrypoints.files.workbooks.cells import Contents, Locked, Merge, Rows
 
 LOCKED = 4
 TOO_LARGE = 5
 MAX_CELL = 2_000  # far more than any field takes, so a cell that is cut is still too long
 
 _BATCH = 1_000
-
-Rows = dict[int, list[str]]
 
 
 def unpack(kind: str, data: bytes, wanted: str | None) -> tuple[list[str], list[dict[str, Any]]]:
@@ -101,6 +99,7 @@ def main(kind: str, memory_cap: str, wanted: str | None = None) -> int:
         return LOCKED
     except MemoryError:
         return TOO_LARGE
+    gc.freeze()  # or the interpreter would take it all apart on its way out
     return 0
 
 

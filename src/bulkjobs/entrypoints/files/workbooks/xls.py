@@ -27,7 +27,7 @@ def read(data: bytes) -> Iterator[Contents]:
             not sheet.visibility,
             enumerate(([_text(cell, book) for cell in row] for row in sheet.get_rows()), 1),
             hidden_lines=[at + 1 for at, row in rows.items() if row.hidden or not row.height],
-            hidden_columns=[at for at, column in columns.items() if column.hidden],
+            hidden_columns=[at for at, each in columns.items() if each.hidden or not each.width],
             merges=[
                 Merge(range(top + 1, bottom + 1), range(left, right))
                 for top, bottom, left, right in sheet.merged_cells
