@@ -45,7 +45,7 @@ def assign_pins(
     for target in targets:
         if (serial := target.serial) not in sealed:
             # Derived, not drawn, so that one sent after a backup is found again on a restore.
-            secret = int.from_bytes(secrets.derive(f"pin/{job.id}/{serial}"))
+            secret = int.from_bytes(secrets.derive(f"pin/{job.id}/{serial}", job.created_at))
             pins[serial] = f"{secret % 1_000_000:06}"
             under_key = secrets.key.seal(pins[serial].encode())
             new.append(Pin(serial, job.id, target.campus, job.operation, uow.now, under_key))

@@ -4,6 +4,8 @@ import hmac
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
+from secrets import token_hex
 
 from bulkjobs.application.context import Scope, record
 from bulkjobs.domain.refusals import Code, Refusal
@@ -19,10 +21,16 @@ _WRONG_KEY = (
 @dataclass(frozen=True)
 class Secrets:
     key: Key
-    seed: bytes = field(repr=False)  # the tenant's first key, so that no PIN changes with the key
+    # The tenant's first key, then a line for each rotation: its time, and a new random seed.
+    seeds: bytes = field(repr=False)
 
-    def derive(self, label: str) -> bytes:
-        return hmac.digest(self.seed, label.encode(), "sha256")
+    def derive(self, label: str, as_of: datetime) -> bytes:
+        """The same in every backup made since `as_of`. No key retired by then can work it out."""
+        seed, *rotations = self.seeds.splitlines()
+        for at, later in map(bytes.split, rotations):
+            if datetime.fromisoformat(at.decode()) < as_of:
+                seed = later
+        return hmac.digest(seed, label.encode(), "sha256")
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +88,8 @@ def reseal(scope: Scope, new: Key) -> Rotation:
         return sealed if secret is None else new.seal(secret)
 
     with scope.transaction(Gate.EXCLUSIVE) as uow:
-        uow.save_sealed_seed(new.seal(secrets_of(vault, uow).seed))
+        rotation = f"\n{uow.now.isoformat()} {token_hex()}".encode()
+        uow.save_sealed_seed(new.seal(secrets_of(vault, uow).seeds + rotation))
         _reseal_all(uow, again)
         done = Rotation(scope.tenant, sum(opens), opens.count(False))
         record(uow, "key.rotate", resealed=done.resealed, unreadable=done.unreadable)

@@ -1,9 +1,11 @@
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from bulkjobs import App, ClearPasscode, Lock, Mood, Platform
 from bulkjobs.adapters.vault import FernetVault, GivenKeys
+from bulkjobs.application.remote.secret_key import secrets_of
 from bulkjobs.domain.remote.messages import TokenUpdated
 from bulkjobs.ports.storage import Gate
 from tests.support.orders import profile
@@ -71,3 +73,25 @@ def test_after_a_rotation_only_the_new_key_works_and_every_pin_is_the_same(schoo
     assert school.simulated("N1").received[-1].unlock_token == b"token"
     with refused("misconfigured"):
         school.app.check_secret_key()
+
+
+def test_the_old_key_gives_away_no_later_pin_and_an_old_backup_finds_the_earlier(
+    school, locked_mac
+):
+    with school.admin.transaction() as uow:
+        backed_up = secrets_of(school.admin.context.vault, uow)
+    school.enrol(["MAC3"], platform=Platform.MACOS)
+    earlier = school.tech.submit(Lock(), ["MAC2"], not_before=timedelta(hours=1))
+    process(school, SECRET_KEY, OTHER_KEY).rotate_key()
+    school.clock.advance(hours=2)
+    new = process(school, OTHER_KEY)
+    later = new.acting_as("lincoln", "tech").submit(Lock(), ["MAC3"])
+    new.run_until_idle()
+
+    def worked_out(job, serial):
+        secret = backed_up.derive(f"pin/{job.id}/{serial}", job.created_at)
+        return f"{int.from_bytes(secret) % 1_000_000:06}"
+
+    assert pins(new, "MAC2") == [worked_out(earlier, "MAC2")]
+    [pin] = pins(new, "MAC3")
+    assert pin != worked_out(later, "MAC3")
