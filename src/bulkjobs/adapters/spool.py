@@ -16,14 +16,15 @@ from bulkjobs.adapters.disk import replacing
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.remote.messages import Event
 from bulkjobs.ports.faults import writing_to
-from bulkjobs.ports.spool import Queue, Receivers
+from bulkjobs.ports.spool import Content, Queue, Receivers, Webhook
 from bulkjobs.ports.vault import Vault
 
 MAX_BYTES = 512 << 20
+_KEY_BYTES = 32
 _BLOCK = 4_096  # the least that a file takes of a disk
-_RECEIVERS = "connectors"
-_WEBHOOK = re.compile(r"\d+-\w+\.([\w-]+)\.([\w-]+)\.(check-in|receipt)")
-_EVENTS = {kind.__name__: kind for kind in get_args(Event)}
+_RECEIVERS, _PUBLIC_KEY = "connectors", "public-key"
+_WEBHOOK = re.compile(rf"\d+-\w+\.([\w-]+)\.([\w-]+)\.({'|'.join(Content)})")
+_ITEMS = {kind.__name__: kind for kind in (*get_args(Event), Webhook)}
 
 
 class FolderSpool:
@@ -32,20 +33,19 @@ class FolderSpool:
         self._lock = threading.Lock()
         self._bytes = 0  # as last listed, with what this process has kept since
 
-    def keep(self, queue: Queue, events: Sequence[Event]) -> None:
-        tagged = [(type(each).__name__, _dump(type(each), each)) for each in events]
-        sealed = self._seal(tagged)
+    def keep(self, queue: Queue, items: Sequence[Event | Webhook]) -> None:
+        sealed = self._seal([(type(each).__name__, _dump(type(each), each)) for each in items])
+        # A stranger can send what is unchecked, and must not crowd out what is signed.
+        room = self._max_bytes // (2 if queue.content is Content.UNCHECKED else 1)
         with self._lock:
-            if self._bytes + max(len(sealed), _BLOCK) > self._max_bytes:
+            if self._bytes + max(len(sealed), _BLOCK) > room:
                 raise Refusal(
                     Code.UNAVAILABLE,
-                    f"The spool in {self._folder} is full, at {self._max_bytes >> 20} MiB. "
+                    f"The spool in {self._folder} is full, at {room >> 20} MiB. "
                     "It empties once the database can be used.",
                 )
             self._bytes += max(len(sealed), _BLOCK)
-        kind = "check-in" if queue.checks_in else "receipt"
-        unique = f"{time.time_ns()}-{secrets.token_hex(4)}"
-        self._write(f"{unique}.{queue.tenant}.{queue.connector}.{kind}", sealed)
+        self._write(".".join([f"{time.time_ns()}-{secrets.token_hex(4)}", *queue]), sealed)
 
     def waiting(self) -> Mapping[Queue, Sequence[str]]:
         names, size = defaultdict(list), 0
@@ -54,12 +54,12 @@ class FolderSpool:
                 if found := _WEBHOOK.fullmatch(name):
                     with suppress(FileNotFoundError):
                         size += max((self._folder / name).stat().st_size, _BLOCK)
-                        names[Queue(found[1], found[2], found[3] == "check-in")].append(name)
+                        names[Queue(found[1], found[2], Content(found[3]))].append(name)
         self._bytes = size
         return names
 
-    def read(self, name: str) -> Sequence[Event]:
-        return [_load(_EVENTS[kind], fields) for kind, fields in self._open(name) or ()]
+    def read(self, name: str) -> Sequence[Event | Webhook]:
+        return [_load(_ITEMS[kind], fields) for kind, fields in self._open(name) or ()]
 
     def remove(self, names: Sequence[str]) -> None:
         with self._refusing_os_errors():
@@ -67,14 +67,31 @@ class FolderSpool:
                 (self._folder / name).unlink(missing_ok=True)
 
     def save_receivers(self, receivers: Receivers) -> None:
+        self._write(_PUBLIC_KEY, self._own_public_key())
         self._write(_RECEIVERS, self._seal(_dump(Receivers, receivers)))
+
+    def knows_the_key(self) -> bool:
+        return self._saved_public_key() is not None
 
     def receivers(self) -> Receivers:
         saved = self._open(_RECEIVERS)
         return _load(Receivers, saved) if saved else {}
 
     def _seal(self, document: object) -> bytes:
-        return self._vault.seal(json.dumps(document).encode())
+        """For our key and the database's. In an outage, we cannot tell which is out of date."""
+        from bulkjobs.adapters.envelopes import seal
+
+        readers = {self._own_public_key(), self._saved_public_key()}
+        return seal(json.dumps(document).encode(), filter(None, readers))
+
+    def _own_public_key(self) -> bytes:
+        from bulkjobs.adapters.envelopes import public_half
+
+        return public_half(self._vault.keys()[-1])
+
+    def _saved_public_key(self) -> bytes | None:
+        saved = self._read(_PUBLIC_KEY)
+        return saved if saved and len(saved) == _KEY_BYTES else None
 
     def _write(self, name: str, sealed: bytes) -> None:
         with self._refusing_os_errors():
@@ -82,17 +99,23 @@ class FolderSpool:
             with replacing(self._folder / name) as file:
                 file.write(sealed)
 
+    def _read(self, name: str) -> bytes | None:
+        with self._refusing_os_errors(), suppress(FileNotFoundError):
+            return (self._folder / name).read_bytes()
+        return None
+
     def _open(self, name: str) -> Any:
-        with self._refusing_os_errors():
-            try:
-                sealed = (self._folder / name).read_bytes()
-            except FileNotFoundError:
-                return None
-        try:
-            return json.loads(self._vault.open(sealed))
-        except Refusal as refusal:
-            problem = f"Cannot read {self._folder / name}. {refusal.message}"
-            raise Refusal(Code.MISCONFIGURED, problem) from None
+        from bulkjobs.adapters.envelopes import opened
+
+        if (sealed := self._read(name)) is None:
+            return None
+        if (content := opened(sealed, self._vault.keys())) is None:
+            raise Refusal(
+                Code.MISCONFIGURED,
+                f"The secret key does not open {self._folder / name}. Set BULKJOBS_SECRET_KEY to "
+                "the key that was in use when it was written, or remove the file.",
+            )
+        return json.loads(content)
 
     @contextmanager
     def _refusing_os_errors(self) -> Iterator[None]:

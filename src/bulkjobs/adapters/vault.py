@@ -78,9 +78,6 @@ class FernetVault:
             raise Refusal(Code.MISCONFIGURED, problem)
         return list(map(FernetKey, texts, ("BULKJOBS_SECRET_KEY", "BULKJOBS_NEW_SECRET_KEY")))
 
-    def seal(self, secret: bytes) -> bytes:
-        return self.keys()[-1].seal(secret)
-
     def open(self, sealed: bytes) -> bytes:
         *others, last = self.keys()
         for key in others:

@@ -21,9 +21,6 @@ class Vault(Protocol):
         With `may_make`, an installation that keeps its own key makes one if it has none.
         """
 
-    def seal(self, secret: bytes) -> bytes:
-        """For what is not in the database, which has a say in the key for its own secrets."""
-
     def open(self, sealed: bytes) -> bytes:
         """With any of the keys."""
 

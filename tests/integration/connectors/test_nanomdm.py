@@ -182,7 +182,7 @@ def test_a_connector_without_a_secret_accepts_no_webhook(server, connect):
     gateway = connect(webhook_secret_env=None)
     server.webhooks.secret = ""
     server.check_in()
-    with pytest.raises(Refusal, match="signature"):
+    with pytest.raises(Refusal, match="no webhook secret"):
         gateway.read_webhook(*server.webhooks.take()[0])
 
 

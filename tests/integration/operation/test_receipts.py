@@ -60,7 +60,7 @@ def site(server, tmp_path):
             assert school.finished(job).counts.succeeded == 200
 
         yield SimpleNamespace(
-            school=school, mdm=mdm, macs=macs, spare=spare,
+            school=school, mdm=mdm, macs=macs, spare=spare, job=job,
             serve=serve, answer=answer, check_none_is_lost=check_none_is_lost,
         )  # fmt: skip
 
@@ -77,6 +77,17 @@ def test_none_is_lost_in_an_outage_that_outlasts_the_process(site, server, tmp_p
     server.start()
     site.check_none_is_lost()
     eventually(lambda: not list((tmp_path / "spool").glob("*.receipt")))
+
+
+def test_none_is_lost_by_a_first_start_in_an_outage(site, server):
+    server.stop(immediate=True)
+    first = site.serve()
+    site.answer(site.macs)
+    assert set(site.mdm.webhooks.statuses) - {200} == {503}
+    first.kill()
+    server.start()
+    site.serve()
+    assert site.school.finished(site.job).counts.succeeded == 200
 
 
 def test_none_is_lost_while_it_drains_and_restarts(site, monkeypatch):

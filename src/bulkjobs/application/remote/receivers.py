@@ -1,20 +1,45 @@
 """The connectors that take webhooks, remembered so that a signature needs no database."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from bulkjobs.application.context import Context, Scope
 from bulkjobs.application.remote.secret_key import check_secret_key
-from bulkjobs.domain.access.tenants import is_slug
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.remote.connectors import Connector
 from bulkjobs.domain.remote.health import Health
-from bulkjobs.ports.spool import Receivers
+from bulkjobs.domain.remote.messages import Event
+from bulkjobs.ports.gateway import Receives
+from bulkjobs.ports.spool import Receivers, Webhook
 from bulkjobs.ports.storage import Gate
 
 _FRESH = 2.0  # seconds
 _REST = 20  # times as long as reading them all took, which matters with thousands of tenants
+
+
+class NoSecret(Refusal):
+    """This process lacks a connector's webhook secret, which another may have."""
+
+
+def signed_events(
+    context: Context, tenant: str, connector: Connector, webhook: Webhook
+) -> Sequence[Event] | None:
+    """None unless this connector signed it."""
+    try:
+        gateway = context.gateways.open(tenant, connector)
+        return gateway.read_webhook(*webhook) if isinstance(gateway, Receives) else None
+    except Refusal as refusal:
+        if refusal.code is Code.MISCONFIGURED and _takes_webhooks(connector):
+            raise NoSecret(refusal.code, refusal.message) from None
+        if refusal.code in (Code.UNAUTHENTICATED, Code.MISCONFIGURED):
+            return None
+        raise
+
+
+def _takes_webhooks(connector: Connector) -> bool:
+    return bool(connector.webhook_secret_env or connector.sealed_webhook_secret)
 
 
 class KnownReceivers:
@@ -23,19 +48,25 @@ class KnownReceivers:
         self._known: dict[tuple[str, str], tuple[float, Connector]] = {}
         self._saved: Receivers = {}
         self._refresh_at = 0.0
-        self.has_wrong_key = False  # so nothing may be spooled: the right key could not read it
+        self.has_wrong_key = False
 
-    def recall(self, tenant: str, name: str, *, however_old: bool) -> Connector | None:
-        read_at, connector = self._known.get((tenant, name), (0.0, None))
-        return connector if however_old or time.monotonic() < read_at + _FRESH else None
-
-    def read(self, tenant: str, name: str) -> Connector | None:
-        if not (is_slug(tenant) and is_slug(name)):
-            return None
-        with self._context.storage.begin(tenant, Gate.READ) as uow:
-            if connector := uow.connectors.get(name):
-                self._known[tenant, name] = (time.monotonic(), connector)
-        return connector
+    def events(
+        self, tenant: str, name: str, webhook: Webhook, *, however_old: bool
+    ) -> Sequence[Event] | None:
+        """None unless that connector signed it. Refuses if that cannot be told here and now."""
+        read_at, known = self._known.get((tenant, name), (0.0, None))
+        if known and (however_old or time.monotonic() < read_at + _FRESH):
+            with suppress(NoSecret):
+                if (events := signed_events(self._context, tenant, known, webhook)) is not None:
+                    return events
+        try:  # its secret may have just changed
+            with self._context.storage.begin(tenant, Gate.READ) as uow:
+                if known := uow.connectors.get(name):
+                    self._known[tenant, name] = (time.monotonic(), known)
+        except Refusal:
+            if not known:
+                raise
+        return signed_events(self._context, tenant, known, webhook) if known else None
 
     def load(self) -> None:
         """From the spool, for a process that may be starting in an outage."""
@@ -69,7 +100,7 @@ class KnownReceivers:
             return {
                 each.name: replace(each, sync_at=None, health=Health())  # these change often
                 for each in uow.connectors.all()
-                if each.webhook_secret_env or each.sealed_webhook_secret
+                if _takes_webhooks(each)
             }
 
     def _is_readable(self) -> bool:

@@ -11,19 +11,21 @@ from bulkjobs.application.locked_job import Step
 from bulkjobs.application.remote.commits import SharedCommits
 from bulkjobs.application.remote.draining import StepObserver, drain
 from bulkjobs.application.remote.links import CheckIn
-from bulkjobs.application.remote.receivers import KnownReceivers
+from bulkjobs.application.remote.receivers import KnownReceivers, NoSecret
+from bulkjobs.domain.access.tenants import is_slug
 from bulkjobs.domain.refusals import Code, Refusal
-from bulkjobs.domain.remote.connectors import Connector
 from bulkjobs.domain.remote.messages import Event
-from bulkjobs.ports.faults import StorageFault
-from bulkjobs.ports.gateway import MAX_WEBHOOK_BYTES, Receives
-from bulkjobs.ports.spool import Queue
+from bulkjobs.ports.gateway import MAX_WEBHOOK_BYTES
+from bulkjobs.ports.spool import Content, Queue, Webhook
 
 # In seconds.
 SPOOL_AFTER = 5.0  # of waiting for a commit
 PATIENCE = 90.0  # for which a webhook is held in memory, if the spool cannot take it either
 _DRAIN_EVERY = 1.0
 _REFRESH_EVERY = 2.0
+
+# An outage; or the wrong key or schema, which another process may not have.
+_MAY_PASS = (Code.UNAVAILABLE, Code.MISCONFIGURED)
 
 
 class Inbox:
@@ -39,10 +41,17 @@ class Inbox:
         """Returns once the events are committed or spooled. A bad signature changes nothing."""
         if len(body) > MAX_WEBHOOK_BYTES:
             raise Refusal(Code.TOO_LARGE, f"A webhook holds at most {MAX_WEBHOOK_BYTES:,} bytes.")
-        lowered = {header.lower(): value for header, value in headers.items()}
-        events = self._verified(tenant, name, body, lowered)
+        webhook = Webhook(body, {header.lower(): value for header, value in headers.items()})
+        if (events := self._verified(tenant, name, webhook)) is None:
+            # The same for a connector that does not exist, so that a stranger learns no names.
+            raise Refusal(
+                Code.UNAUTHENTICATED,
+                "The webhook's signature is missing or wrong. Check its address, and that the MDM "
+                "server signs with the connector's webhook secret.",
+            )
         checks_in = any(isinstance(event, CheckIn) for event in events)
-        return self._store(Queue(tenant, name, checks_in), events) if events else ()
+        queue = Queue(tenant, name, Content.CHECK_INS if checks_in else Content.RECEIPTS)
+        return self._store(queue, events) if events else ()
 
     @contextmanager
     def spooling(self, observe: StepObserver = lambda _: None) -> Iterator[None]:
@@ -65,58 +74,45 @@ class Inbox:
     def drain(self, observe: StepObserver = lambda _: None) -> None:
         drain(self._context, observe)
 
-    def _verified(
-        self, tenant: str, name: str, body: bytes, headers: Mapping[str, str]
-    ) -> Sequence[Event]:
-        read = partial(self._read, tenant, body, headers)
-        recall = partial(self._receivers.recall, tenant, name)
-        if (events := read(recall(however_old=self._is_spooling))) is None:
-            try:  # its secret may have just changed
-                events = read(self._receivers.read(tenant, name))
-            except StorageFault:
-                if (known := recall(however_old=True)) is None:
-                    raise
-                events = read(known)
-        if events is None:
-            raise _unsigned()
-        return events
-
-    def _read(
-        self, tenant: str, body: bytes, headers: Mapping[str, str], connector: Connector | None
-    ) -> Sequence[Event] | None:
-        """None unless this connector signed it."""
+    def _verified(self, tenant: str, name: str, webhook: Webhook) -> Sequence[Event] | None:
+        """One that cannot be checked now is not accepted, but is kept to be checked later."""
+        if not (is_slug(tenant) and is_slug(name)):
+            return None
         try:
-            gateway = connector and self._context.gateways.open(tenant, connector)
-            return gateway.read_webhook(body, headers) if isinstance(gateway, Receives) else None
+            return self._receivers.events(tenant, name, webhook, however_old=self._is_spooling)
         except Refusal as refusal:
-            if refusal.code in (Code.UNAUTHENTICATED, Code.MISCONFIGURED):
+            if refusal.code in _MAY_PASS and self._may_spool():
+                self._spool(Queue(tenant, name, Content.UNCHECKED), [webhook])
+            if isinstance(refusal, NoSecret):
                 return None
             raise
 
     def _store(self, queue: Queue, events: Sequence[Event]) -> Sequence[Step]:
         give_up = time.monotonic() + PATIENCE
         while True:
-            may_spool = self._is_spooling and not self._receivers.has_wrong_key
+            may_spool = self._may_spool()
             try:
                 return self._commits.commit(queue, events, SPOOL_AFTER if may_spool else PATIENCE)
-            except StorageFault as fault:
-                obstacle: Refusal = fault
-            if may_spool:
-                try:
-                    self._context.spool.keep(queue, events)
-                except Refusal as refusal:
-                    self._unusable.about(obstacle := refusal)
-                else:
+            except Refusal as refusal:
+                if refusal.code not in _MAY_PASS:
+                    raise
+                obstacle = self._spool(queue, events) if may_spool else refusal
+                if obstacle is None:
                     return ()
-            if time.monotonic() > give_up:
-                raise obstacle
+                if refusal.code is Code.MISCONFIGURED or time.monotonic() > give_up:
+                    raise obstacle from None
             time.sleep(0.25)
 
+    def _may_spool(self) -> bool:
+        """Not what the right key could never read."""
+        is_in_vain = self._receivers.has_wrong_key and not self._context.spool.knows_the_key()
+        return self._is_spooling and not is_in_vain
 
-def _unsigned() -> Refusal:
-    # The same for a connector that does not exist, so that a stranger learns no names.
-    return Refusal(
-        Code.UNAUTHENTICATED,
-        "The webhook's signature is missing or wrong. Check its address, and that the MDM server "
-        "signs with the connector's webhook secret.",
-    )
+    def _spool(self, queue: Queue, items: Sequence[Event | Webhook]) -> Refusal | None:
+        """Returns why not."""
+        try:
+            self._context.spool.keep(queue, items)
+        except Refusal as refusal:
+            self._unusable.about(refusal)
+            return refusal
+        return None

@@ -19,6 +19,7 @@ from bulkjobs.adapters.connectors.nanomdm.outcomes import judge, judge_push, kno
 from bulkjobs.adapters.connectors.nanomdm.webhooks import read_webhook
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.operations.commands import Query
+from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.remote.connectors import Connector
 from bulkjobs.domain.remote.messages import CommandRequest, Event, SendResult
 from bulkjobs.ports.gateway import ServerStatus
@@ -42,7 +43,11 @@ class NanoMdmGateway:
         return self._wake(self._spelling(udid, deadline), deadline)
 
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> Sequence[Event]:
-        return read_webhook(body, headers, self._access.webhook_secret)
+        if not (secret := self._access.webhook_secret):
+            variable = self._access.connector.webhook_secret_env
+            step = f"Set {variable}." if variable else "Check the secret key, or give it one."
+            raise Refusal(Code.MISCONFIGURED, f"The connector has no webhook secret here. {step}")
+        return read_webhook(body, headers, secret)
 
     def probe(self, connector: Connector) -> ServerStatus:
         with self._client.refusing():

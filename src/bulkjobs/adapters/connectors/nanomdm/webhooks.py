@@ -39,7 +39,6 @@ def read_webhook(body: bytes, headers: Mapping[str, str], secret: bytes) -> list
     if len(body) > MAX_WEBHOOK_BYTES:
         raise Refusal(Code.TOO_LARGE, f"The webhook is over {MAX_WEBHOOK_BYTES >> 20} MiB.")
     if not _is_signed(body, headers.get("x-hmac-signature", ""), secret):
-        # The same words with or without a secret: the caller may be anyone.
         raise Refusal(
             Code.UNAUTHENTICATED,
             "The webhook's signature is missing or wrong. Give NanoMDM's -webhook-hmac-key "
