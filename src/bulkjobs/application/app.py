@@ -63,6 +63,7 @@ class Session(Caller):
     run = run_job.run
     wait = run_job.wait
     progress = run_job.progress
+    mark_seen = run_job.mark_seen
     preview_write_back = write_back.preview_write_back
     write_back = write_back.write_back
     retry = retry.retry

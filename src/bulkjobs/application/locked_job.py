@@ -1,6 +1,6 @@
 """A locked job while it is being changed. Every change to a target goes through here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bulkjobs.application.outbox import post
@@ -10,7 +10,7 @@ from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.job import Cancel, Job
 from bulkjobs.domain.jobs.job_status import apply_guardrails, derive_status
 from bulkjobs.domain.jobs.tally import Tally
-from bulkjobs.domain.jobs.targets import CANCELLED, PENDING, UNRESOLVED, Target
+from bulkjobs.domain.jobs.targets import CANCELLED, FAILED, PENDING, UNCERTAIN, UNRESOLVED, Target
 from bulkjobs.domain.notices import about_job
 from bulkjobs.ports.storage import DueJob, UnitOfWork
 
@@ -100,7 +100,7 @@ class LockedJob:
             self.job = follow(self.uow, self.job)
         if notice := about_job(self._stored, self.job):
             self.job = self.job.with_state(told=self.job.state.told | {notice.topic})
-            post(self.uow, notice, {self.job.creator, self.job.actor()})
+            post(self.uow, notice, self._concerned())
         if self.job != self._stored:
             self.uow.jobs.save(self.job)
             wake_at, known = self.job.state.wake_at, self._stored.state.wake_at
@@ -108,3 +108,9 @@ class LockedJob:
                 self.uow.wake_workers()
         self._stored = self.job
         return self.job
+
+    def _concerned(self) -> Iterator[str]:
+        """Its creator, and the supervisors who resumed it or retried what has now gone wrong."""
+        job = self.job
+        troubled = self.uow.targets.page(job.id, {FAILED, UNCERTAIN})
+        yield from {job.creator, job.actor(), *(job.actor(each.state) for each in troubled)}

@@ -1,11 +1,13 @@
 """`run` and `wait` from afar: the server's worker does the work, and we look."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from time import monotonic, sleep
 from typing import Any
 
 from bulkjobs.application.jobs.views import JobProgress, JobView
+from bulkjobs.domain.refusals import Refusal
 
 Progress = Callable[[JobView], None]
 
@@ -54,6 +56,9 @@ def _looks(me: Any, job_id: str, progress: Progress | None) -> Iterator[JobProgr
     pause = _FIRST_PAUSE
     while True:
         look: JobProgress = me.progress(job_id)
+        if look.job.finished_at and look.job.fell_short:
+            with suppress(Refusal):  # then the notice goes out, which does no harm
+                me.mark_seen(look.job.id)
         if progress:
             progress(look.job)
         yield look

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from bulkjobs.domain.times import in_words
 
 PEOPLE = ""  # in place of a destination's name: any that sends mail
 _FIRST_RETRY, _LAST_RETRY = timedelta(seconds=30), timedelta(minutes=30)
+_DOUBLINGS = 6  # from the first to the last
+_MOST_ATTEMPTS = _DOUBLINGS + timedelta(days=3) // _LAST_RETRY
 _CERTIFICATE_STAGES = (timedelta(days=30), timedelta(days=7), timedelta())
 
 
@@ -46,7 +48,7 @@ class Destination:
 
 @dataclass(frozen=True, slots=True)
 class Letter:
-    """One notice on its way to one destination or person. It is kept until it is delivered."""
+    """One notice on its way to one destination or person."""
 
     id: str
     destination: str
@@ -59,8 +61,12 @@ class Letter:
     due_at: datetime
     attempts: int = 0
 
-    def next_try(self, now: datetime) -> datetime:
-        return now + min(_FIRST_RETRY * (1 << min(self.attempts, 10)), _LAST_RETRY)
+    def failed(self, now: datetime, *, server_is_well: bool) -> "Letter | None":
+        """None once a server that takes other mail has refused a person's for three days."""
+        pause = min(_FIRST_RETRY * (1 << min(self.attempts, _DOUBLINGS)), _LAST_RETRY)
+        is_counted = self.attempts < _DOUBLINGS or (self.user is not None and server_is_well)
+        again = replace(self, due_at=now + pause, attempts=self.attempts + is_counted)
+        return again if again.attempts < _MOST_ATTEMPTS else None
 
 
 def about_job(before: Job, after: Job) -> Notice | None:

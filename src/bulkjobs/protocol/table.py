@@ -19,6 +19,7 @@ SUBJECTS = {
         Route("jobs", "GET /jobs", "list_jobs"),
         Route("job", "GET /jobs/{job_id}", "get_job"),
         Route("progress", "GET /jobs/{job_id}/progress"),
+        Route("mark_seen", "POST /jobs/{job_id}/seen"),
         Route("targets", "GET /jobs/{job_id}/targets", "list_targets", shows=_ANY_TARGETS),
         Route("diagnose", "GET /jobs/{job_id}/diagnosis", "diagnose_job"),
         Route("retry", "POST /jobs/{job_id}/retry", "retry_job", status=202, fixed=_FOR_REAL),

@@ -14,7 +14,7 @@ class Post:
         self.delivered, self.down = [], set()
 
     def send(self, destination, notice, email=None):
-        if destination.name in self.down:
+        if self.down & {destination.name, email}:
             raise Refusal("connector_failed", "It is down.")
         self.delivered.append((email or destination.name, notice))
 
@@ -63,6 +63,40 @@ def test_somebody_who_watched_it_fail_is_not_told(school, post):
     school.tech.run(job.id)
     school.settle()
     assert post.delivered == []
+
+
+def test_a_supervisor_who_watched_it_fail_does_not_keep_it_from_its_creator(school, post):
+    lead = school.user("lead", "job.supervise")
+    job = school.tech.submit(SetFields({"status": "Lost"}), NORTH)
+    school.boss.move_devices(["N1"], "South")
+    lead.run(job.id)
+    school.wait(minutes=1)
+    assert post.topics("tech@example.org") == ["failures"]
+
+
+def test_a_supervisor_hears_that_her_retry_failed(school, post):
+    job = fail(school)
+    lead = school.user("lead", "job.supervise", "device.command")
+    school.admin.set_user("lead", email="lead@example.org")
+    lead.retry(job.id, ["N2"])
+    school.settle()
+    assert post.topics("lead@example.org") == ["failures"]
+    assert post.topics("tech@example.org") == ["failures"] * 2
+
+
+@pytest.mark.parametrize(("down", "delivered"), [("tech@example.org", []), ("mail", ["failures"])])
+def test_only_an_address_that_a_working_server_refuses_is_given_up(school, post, down, delivered):
+    post.down.add(down)
+    job = fail(school)
+    for _ in range(160):
+        school.clock.advance(minutes=30)
+        school.app.run_until_idle()
+    post.down.clear()
+    school.wait(hours=1)
+    assert post.topics("tech@example.org") == delivered
+    dropped = [(each.job_id, each.detail) for each in school.boss.audit(action="notice.drop")]
+    assert dropped == ([] if delivered else [(job.id, {"user": "tech", "topic": "failures"})])
+    assert [c.name for c in school.app.doctor() if "notices" in c.name and not c.ok] == []
 
 
 def test_a_user_can_turn_their_mail_off(school, post):

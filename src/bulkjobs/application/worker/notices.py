@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from datetime import timedelta
 
+from bulkjobs.application.context import record
 from bulkjobs.application.worker.context import NotOurs, WorkerContext
 from bulkjobs.domain.notices import PEOPLE, Destination, Notice
 from bulkjobs.domain.refusals import Refusal
@@ -39,12 +40,15 @@ def _deliver_next(worker: WorkerContext, tenant: str, name: str) -> bool:
     except Refusal as refusal:
         log.warning("notice not delivered", extra={"tenant": tenant, "reason": refusal.message})
         is_taken = False
+    is_well = through is not None and not through.failing_since
     with worker.transaction(tenant, Gate.READ) as uow:
         if is_taken:
             uow.notices.remove([letter.id])
+        elif again := letter.failed(uow.now, server_is_well=is_well):
+            uow.notices.save([again])
         else:
-            due_at = letter.next_try(uow.now)
-            uow.notices.save([replace(letter, due_at=due_at, attempts=letter.attempts + 1)])
+            uow.notices.remove([letter.id])
+            record(uow, "notice.drop", job_id=letter.job_id, user=letter.user, topic=letter.topic)
         # One person's address can be refused by a server that is well.
         if not letter.user and (destination := uow.destinations.get(name)):
             since = None if is_taken else destination.failing_since or uow.now

@@ -93,6 +93,17 @@ def progress(me: Caller, job_id: str) -> JobProgress:
         return JobProgress(job_view(uow, grant, found), _is_busy(uow, found), _is_at_rest(found))
 
 
+def mark_seen(me: Caller, job_id: str) -> JobView:
+    """Say that you watched your job finish, so that no notice of its failures need go out."""
+    with me.reading() as (uow, grant):
+        found = find_job(uow, job_id, grant)
+        view = job_view(uow, grant, found)
+        if found.state.finished_at and found.creator == me.user:
+            uow.notices.withdraw([found.id], Topic.FAILURES)
+            uow.commit()
+    return view
+
+
 def _is_busy(uow: UnitOfWork, job: Job) -> bool:
     if (job.state.rests_until or uow.now) > uow.now + _LONG_PAUSE:
         return False
@@ -125,8 +136,4 @@ def _drive(
 
     Worker(me.context, WorkerSettings(), only=job_ids).run_until(look, _LOOK_EVERY)
     views = [job(me, each) for each in job_ids]
-    if seen := [v.id for v in views if v.finished_at and v.fell_short and v.creator == me.user]:
-        with me.transaction() as uow:
-            uow.notices.withdraw(seen, Topic.FAILURES)  # they were not away
-            uow.commit()
-    return views
+    return [mark_seen(me, v.id) if v.finished_at and v.fell_short else v for v in views]
