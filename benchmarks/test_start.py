@@ -42,7 +42,7 @@ def compare(race, arguments, check, imports, goal, what):
 
 
 def test_help(race):
-    compare(race, ["--help"], lambda output: "set-location" in output, "typer", 4, "--help")
+    compare(race, ["--help"], lambda output: "set-location" in output, "click", 4, "--help")
 
 
 def test_jobs_list(race, url):

@@ -2,7 +2,6 @@ import re
 from pathlib import Path
 
 import pytest
-from typer.main import get_group
 
 import bulkjobs
 from bulkjobs.entrypoints.cli.commands.daemons import commands
@@ -34,7 +33,7 @@ def test_the_page_lists_exactly_the_variables_that_are_read():
 
 @pytest.mark.parametrize("daemon", ["serve", "worker"])
 def test_the_page_lists_every_option(daemon):
-    parameters = get_group(commands).commands[daemon].params
+    parameters = commands.commands[daemon].params
     options = {name for parameter in parameters for name in parameter.opts}
 
     assert "--interval" in options

@@ -29,6 +29,20 @@ def test_rows_tags_clearing_and_releasing(cli, file):
     assert list(cli.locations().values())[:4] == ["Lab", "Store", None, "Store"]
 
 
+def test_an_undo_is_titled_with_the_job_that_it_undoes(cli):
+    job = cli.json("set-location Lab ZZ001")["id"][:8]
+    assert f" undo {job} · completed" in cli("jobs undo", job).out
+
+
+def test_a_timeout_is_a_span_or_a_number_of_seconds(cli):
+    done, later = (cli.json(f"set-location Lab ZZ001 {o}")["id"] for o in ("", "--not-before 1h"))
+    cli("jobs wait --timeout 20m", done)
+    for timeout in ("0s", "0.1"):
+        assert "has not finished" in cli("jobs wait --timeout", timeout, later, status=1).err
+    for timeout in ("-1s", "nan", "inf", "soon"):
+        assert "is not a span" in cli("jobs wait --timeout", timeout, later, status=2).err
+
+
 def test_a_key_makes_one_job(cli):
     first = cli.json("set-location Lab ZZ001 --key k")
     assert cli.json("set-location Lab ZZ001 --key k") == first

@@ -130,6 +130,22 @@ def test_the_report_tells_of_stale_rows_disagreements_and_shared_tags(cli, googl
     assert "Hall (from assets)" in cli("devices show ZZ1A").out
 
 
+def test_our_value_is_kept_until_the_source_says_something_new(cli, google, file):
+    def assets(room):
+        cli("devices import --source assets", file("Serial,Room", f"ZZ1A,{room}", "ZZ2A,Lab"))
+        return [each["theirs"] for each in cli.items("devices disagreements")]
+
+    assert assets("Hall") == ["Hall"]
+    shown = cli("devices keep location ZZ1A ZZ2A --dry-run").out
+    assert "ZZ1A    Lab    assets  Hall" in shown
+    assert "Would keep our value on 1 device. 1 had no such disagreement." in shown
+    assert "on 0 devices" in cli("devices keep location ZZ1A --source google").out
+    assert assets("Hall") == ["Hall"]
+    assert [each["serial"] for each in cli.items("devices keep location ZZ1A")] == ["ZZ1A"]
+    assert (assets("Hall"), assets("Gym")) == ([], ["Gym"])
+    assert "Lab (manual)" in cli("devices show ZZ1A").out
+
+
 def test_an_import_is_listed_shown_and_undone(cli, google):
     report = cli.json("devices import", google("Gym", "Gym", "Gym"))
     name = report["id"][:8]

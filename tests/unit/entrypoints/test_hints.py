@@ -90,7 +90,7 @@ def test_the_command_line_can_word_every_hint():
         (Hint("init"), "bulkjobs init SLUG --user NAME"),
         (Hint("configure", "limits", "x"), "bulkjobs tenants set SLUG --limit x=VALUE"),
         (Hint("upgrade"), "bulkjobs db upgrade"),
-        (Hint("add_campuses"), "bulkjobs campuses add NAME"),
+        (Hint("add_campuses"), "bulkjobs campuses add NAME..."),
         (Hint("test_connector", value="mdm"), "bulkjobs connectors test mdm"),
         (Hint("retry", "again"), "bulkjobs jobs retry ID --again"),
         (Hint("set_connector", "push_expires"), "bulkjobs connectors set NAME --push-expires DATE"),

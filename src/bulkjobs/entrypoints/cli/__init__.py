@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
-import typer
+import click
 
 from bulkjobs.domain.refusals import Code, Refusal, invalid
 from bulkjobs.entrypoints.cli.collector import collect_rarely
@@ -45,14 +45,14 @@ def _run(arguments: list[str]) -> int:
         return _fail(arguments, refused.refusal, ExitStatus.REFUSED, refused.ctx)
     except Refusal as refusal:
         return _fail(arguments, refusal, ExitStatus.REFUSED)
-    except typer.TyperException as error:
-        command = getattr(getattr(error, "ctx", None), "command_path", "bulkjobs")
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "bulkjobs"
         message = f"{error.format_message().rstrip('.')}. See `{command} --help`."
         return _fail(arguments, invalid(message.replace("?.", "?")), ExitStatus.MISUSED)
     except Interrupted:
         message = "Interrupted. No change was left half made."
         return _fail(arguments, Refusal(Code.UNAVAILABLE, message), ExitStatus.INTERRUPTED)
-    except typer.Abort:
+    except click.Abort:
         return _fail(arguments, invalid("Stopped. Nothing was changed."), ExitStatus.REFUSED)
     return int(status)
 

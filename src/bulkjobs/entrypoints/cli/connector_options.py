@@ -4,13 +4,13 @@ import sys
 from datetime import datetime
 from typing import Annotated, Any
 
-import typer
-from typer import Option
+import click
 
 from bulkjobs.application.remote.connector_setup import ConnectorOptions
 from bulkjobs.domain.refusals import Refusal, invalid
 from bulkjobs.entrypoints.cli.exits import Misuse
 from bulkjobs.entrypoints.cli.framework import From
+from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.cli.shared import CampusMap
 from bulkjobs.entrypoints.cli.values import interval_option, pairs, time_option
 from bulkjobs.entrypoints.files.source import read_source
@@ -43,7 +43,7 @@ def _secret(path: str | None, what: str) -> str | None:
     if path is None:
         return None
     if path == "-" and sys.stdin is not None and sys.stdin.isatty():
-        return str(typer.prompt(what.capitalize(), hide_input=True, err=True))
+        return str(click.prompt(what.capitalize(), hide_input=True, err=True))
     try:
         secret = read_source(path).decode("utf-8-sig").strip()
     except (Refusal, UnicodeDecodeError):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any
 
-import typer
+from click import UsageError
 
 from bulkjobs.domain.refusals import Refusal
 
@@ -19,10 +19,8 @@ class ExitStatus(IntEnum):
     INTERRUPTED = 130
 
 
-class Misuse(typer.TyperException):
+class Misuse(UsageError):
     """Arguments that are each valid, but do not go together."""
-
-    exit_code = ExitStatus.MISUSED
 
 
 class Refused(Exception):

@@ -10,8 +10,6 @@ from shutil import copyfileobj, copymode
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Annotated, Any, BinaryIO, Literal
 
-from typer import Argument, Option
-
 from bulkjobs.application.match_serials import ListOptions
 from bulkjobs.domain.inventory.serials import Entry
 from bulkjobs.domain.refusals import invalid
@@ -19,6 +17,7 @@ from bulkjobs.domain.text import printable
 from bulkjobs.entrypoints.cli.exits import Misuse
 from bulkjobs.entrypoints.cli.framework import From
 from bulkjobs.entrypoints.cli.output import Output
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.values import pairs
 from bulkjobs.entrypoints.files.lists import DeviceList, read_list
 from bulkjobs.entrypoints.files.reports import Export, Format
@@ -73,7 +72,7 @@ class _ListReader:
         return replace(found, entries=[*map(Entry, serials or ()), *found.entries])
 
 
-Serials = Annotated[list[str] | None, Argument(metavar="SERIAL", help="The devices.")]
+Serials = Annotated[list[str] | None, Argument("SERIAL", help="The devices.")]
 File = Annotated[
     str | None,
     Option(metavar="FILE", help="Read serials from a list, export or workbook; - is stdin."),

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
-import typer
+from click.exceptions import Exit
 
 from bulkjobs.application.app import Session
 from bulkjobs.application.jobs.views import JobView
@@ -34,7 +34,7 @@ def run(me: Session, out: Output, job: Job) -> Job:
 
 def exit_if_short(jobs: Iterable[JobView]) -> None:
     if any(job.fell_short for job in jobs):
-        raise typer.Exit(ExitStatus.NOT_ALL_SUCCEEDED)
+        raise Exit(ExitStatus.NOT_ALL_SUCCEEDED)
 
 
 def follow(
@@ -79,7 +79,7 @@ def follow(
     out.aside.line("To resume it here:", out.command(f"jobs wait {short(job.id)}"))
     for each in queued:
         out.aside.line("To cancel it:     ", out.command(f"jobs cancel {short(each.id)}"))
-    raise typer.Exit(ExitStatus.INTERRUPTED)
+    raise Exit(ExitStatus.INTERRUPTED)
 
 
 @contextmanager

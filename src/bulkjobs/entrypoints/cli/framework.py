@@ -1,27 +1,27 @@
-"""On top of Typer: examples in the help, and options that commands share.
+"""Click's commands from annotated functions, with examples in the help and shared options.
 
 A parameter annotated with `From(provider)` is replaced on the command line by the provider's own
 parameters, and receives what the provider makes of them. Providers may depend on providers.
 """
 
 import inspect
-import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from functools import cache
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-import typer
-from typer.core import TyperCommand, TyperGroup
+import click
 
 from bulkjobs.domain.refusals import Refusal
-from bulkjobs.entrypoints.cli.exits import ExitStatus, Interrupted, Misuse, Refused
+from bulkjobs.entrypoints.cli.exits import ExitStatus, Interrupted, Refused
 
 Function = TypeVar("Function", bound=Callable[..., None])
-
-_PYTHON_TYPE = r"<(str|list\[str\])>"
 
 
 class From(NamedTuple):
     provider: Callable[..., Any]
+
+
+Context = Annotated[click.Context, From(lambda: click.get_current_context())]
 
 
 class _WithExamples:
@@ -29,70 +29,55 @@ class _WithExamples:
 
     help: str | None
 
-    def format_help_text(self, ctx: Any, formatter: Any) -> None:
+    def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         formatter.write_paragraph()
         with formatter.indentation():
             formatter.write_text((self.help or "").partition("\n$ ")[0].strip())
 
-    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if examples := (self.help or "").split("\n$ ")[1:]:
             with formatter.section("Examples"):
                 formatter.write("".join(f"  {example}\n" for example in examples))
 
 
-class Command(_WithExamples, TyperCommand):
-    def get_help(self, ctx: Any) -> str:
-        return re.sub(_PYTHON_TYPE, lambda found: " " * len(found[0]), super().get_help(ctx))
+class Command(_WithExamples, click.Command):
+    def __init__(self, name: str, function: Callable[..., None]) -> None:
+        leaves = {leaf.name: leaf for leaf in _leaves(function)}.values()
+        params = [_mark_of(leaf).parameter(leaf) for leaf in leaves]
+        super().__init__(name, params=params, callback=self._run, help=inspect.getdoc(function))
+        self._function = function
 
-    def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return [re.sub("[{}]", "", piece) for piece in super().collect_usage_pieces(ctx)]
-
-    def invoke(self, ctx: Any) -> Any:
+    def _run(self, **given: Any) -> None:
         try:
-            return super().invoke(ctx)
-        except Misuse as misuse:
-            ctx.fail(misuse.message)
+            _call(self._function, given, {})
         except Refusal as refusal:
-            raise Refused(refusal, ctx) from refusal
+            raise Refused(refusal, click.get_current_context()) from refusal
         except KeyboardInterrupt:
-            raise Interrupted from None  # Typer would exit without a word
+            raise Interrupted from None  # Click would take it for the answer to a prompt
 
 
-class Group(_WithExamples, TyperGroup):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if not args:
-            typer.echo(ctx.get_help(), err=True)
-            raise typer.Exit(ExitStatus.MISUSED)
-        return super().parse_args(ctx, args)
-
-
-class Commands(typer.Typer):
-    def __init__(self) -> None:
-        # Rich's own help would take longer to load than all the rest.
-        settings = {"help_option_names": ["--help", "-h"], "max_content_width": 100}
-        super().__init__(rich_markup_mode=None, add_completion=False, context_settings=settings)
-
-    def group(self, name: str) -> "Commands":
-        self.add_typer(group := Commands(), name=name, cls=Group)
-        return group
+class Group(_WithExamples, click.Group):
+    """Lists its commands in the order in which they were added."""
 
     def add(self, name: str) -> Callable[[Function], Function]:
         def register(function: Function) -> Function:
-            self.command(name, cls=Command)(_flattened(function))
+            self.add_command(Command(name, function))
             return function
 
         return register
 
+    def add_group(self, name: str) -> "Group":
+        self.add_command(group := Group(name))
+        return group
 
-def _flattened(function: Callable[..., None]) -> Callable[..., None]:
-    def run(**given: Any) -> None:
-        _call(function, given, {})
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
-    leaves = {leaf.name: leaf.replace(kind=leaf.KEYWORD_ONLY) for leaf in _leaves(function)}
-    run.__signature__ = inspect.Signature(list(leaves.values()))  # type: ignore[attr-defined]
-    run.__annotations__ = {name: leaf.annotation for name, leaf in leaves.items()}
-    run.__doc__ = function.__doc__
-    return run
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args:
+            click.echo(ctx.get_help(), err=True)
+            ctx.exit(ExitStatus.MISUSED)
+        return super().parse_args(ctx, args)
 
 
 def _leaves(function: Callable[..., Any]) -> Iterator[inspect.Parameter]:
@@ -114,12 +99,14 @@ def _call(function: Callable[..., Any], given: Mapping[str, Any], made: dict[obj
     return made[function]
 
 
+@cache
 def _needs(
     function: Callable[..., Any],
 ) -> list[tuple[inspect.Parameter, Callable[..., Any] | None]]:
-    return [(each, _provider_of(each)) for each in inspect.signature(function).parameters.values()]
+    marks = ((each, _mark_of(each)) for each in inspect.signature(function).parameters.values())
+    return [(each, mark.provider if isinstance(mark, From) else None) for each, mark in marks]
 
 
-def _provider_of(parameter: inspect.Parameter) -> Callable[..., Any] | None:
-    marks = getattr(parameter.annotation, "__metadata__", ())
-    return next((mark.provider for mark in marks if isinstance(mark, From)), None)
+def _mark_of(parameter: inspect.Parameter) -> Any:
+    """A `From`, an `Option` or an `Argument`."""
+    return parameter.annotation.__metadata__[0]

@@ -3,16 +3,17 @@
 from datetime import datetime
 from typing import Annotated, NamedTuple
 
-from typer import Option
+from click import IntRange
 
 from bulkjobs.application.app import Admin
 from bulkjobs.domain.refusals import invalid
+from bulkjobs.entrypoints.cli.parameters import Option
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8000
 DEFAULT_URL = f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
 
 Host = Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")]
-Port = Annotated[int, Option(metavar="N", min=0, max=65_535, help="0 takes any free port.")]
+Port = Annotated[int, Option(metavar="N", type=IntRange(0, 65_535), help="0 takes any free port.")]
 PublicUrl = Annotated[
     str | None,
     Option(metavar="URL", envvar="BULKJOBS_PUBLIC_URL", help="Where browsers reach the console."),

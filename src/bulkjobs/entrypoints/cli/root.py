@@ -1,12 +1,18 @@
 """The table of commands. Start-up time is import time, so `--help` loads none of them."""
 
 from importlib import import_module
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-from typer.main import get_group
+import click
 
-from bulkjobs.entrypoints.cli.framework import Commands, Group
+from bulkjobs.entrypoints.cli.framework import Group
+
+_HELP = """Bulk jobs on device fleets: one truthful result for each device, and nothing done twice.
+
+$ bulkjobs demo
+$ bulkjobs init lincoln --user sam
+$ bulkjobs devices import jamf-export.csv
+$ bulkjobs set-location "Room 12" --file cart.txt"""
 
 # By section: each command's module, and its line in the help.
 SECTIONS = {
@@ -66,8 +72,7 @@ class Root(Group):
             self.commands = dict.fromkeys(_COMMANDS, self)  # the names for "Did you mean"
             return None
         module, summary = _COMMANDS[cmd_name]
-        commands = import_module(f"{__package__}.commands.{module}").commands
-        command = get_group(commands).commands[cmd_name]
+        command = import_module(f"{__package__}.commands.{module}").commands.commands[cmd_name]
         command.help = command.help or summary
         return command
 
@@ -86,31 +91,7 @@ class Root(Group):
                 formatter.write_dl([(name.ljust(width), s) for name, (_, s) in section.items()])
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        typer.echo(f"bulkjobs {version('bulkjobs')}")
-        raise typer.Exit
-
-
-def _bulkjobs(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Bulk jobs on device fleets: one truthful result for each device, and nothing done twice.
-
-    $ bulkjobs demo
-    $ bulkjobs init lincoln --user sam
-    $ bulkjobs devices import jamf-export.csv
-    $ bulkjobs set-location "Room 12" --file cart.txt
-    """
-
-
 def root() -> Group:
-    commands = Commands()
-    commands.callback(cls=Root)(_bulkjobs)
-    group = get_group(commands)
-    assert isinstance(group, Root)
-    return group
+    settings = {"help_option_names": ["--help", "-h"], "max_content_width": 100}
+    group = Root("bulkjobs", help=_HELP, context_settings=settings)
+    return click.version_option(package_name="bulkjobs", message="bulkjobs %(version)s")(group)

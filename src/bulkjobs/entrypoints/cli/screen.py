@@ -1,13 +1,12 @@
 """Everything that people read passes through here, so no stored text can drive the terminal."""
 
 import os
+import shutil
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
-
-import typer
 
 from bulkjobs.domain.text import printable
 
@@ -31,7 +30,7 @@ class Screen:
         self.stream = stream
         self.is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
         self._has_colour = self.is_terminal and not os.environ.get("NO_COLOR")
-        self._width = typer.get_terminal_size().columns if self.is_terminal else None
+        self._width = shutil.get_terminal_size().columns if self.is_terminal else None
 
     def line(self, *parts: object) -> None:
         self._write([" ".join(self._paint(text_of(part), part) for part in parts if part)])

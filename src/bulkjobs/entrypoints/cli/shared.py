@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-from typer import Argument, Option
+from click import IntRange
 
 from bulkjobs.application.app import Admin, App, Session
 from bulkjobs.entrypoints.cli import destination
-from bulkjobs.entrypoints.cli.framework import From
+from bulkjobs.entrypoints.cli.framework import Context, From
 from bulkjobs.entrypoints.cli.output import Output
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 
 if TYPE_CHECKING:
     from bulkjobs.client import Server
@@ -32,7 +32,7 @@ User = Annotated[
     Option("--as", metavar="USER", envvar="BULKJOBS_USER", help="Default: the one `init` made."),
 ]
 
-JobId = Annotated[str, Argument(metavar="ID", help="The job's id, or a unique start of it.")]
+JobId = Annotated[str, Argument("ID", help="The job's id, or a unique start of it.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen, and change nothing.")]
 Confirm = Annotated[
     str | None, Option(metavar="TOKEN", help="Do no more than the dry run that gave this showed.")
@@ -54,17 +54,17 @@ Via = Annotated[
     str | None, Option(metavar="CONNECTOR", help="Only through this one, where there are several.")
 ]
 Detach = Annotated[bool, Option("--detach", help="Only queue the job, for a worker to run.")]
-Limit = Annotated[int | None, Option(metavar="N", min=1, help="Only the first N.")]
+Limit = Annotated[int | None, Option(metavar="N", type=IntRange(1), help="Only the first N.")]
 
 
 def _output(
-    ctx: typer.Context,
+    ctx: Context,
     as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
 ) -> Output:
     return Output(as_json, ctx)
 
 
-def _server(ctx: typer.Context, database: _Database = None) -> "Server | None":
+def _server(ctx: Context, database: _Database = None) -> "Server | None":
     source = ctx.get_parameter_source("database")
     is_option = source is not None and source.name == "COMMANDLINE"
     return destination.chosen_server(database, is_option=is_option)
@@ -73,7 +73,7 @@ def _server(ctx: typer.Context, database: _Database = None) -> "Server | None":
 Through = Annotated["Server | None", From(_server)]  # None on the database
 
 
-def _database(ctx: typer.Context, server: Through, database: _Database = None) -> str | None:
+def _database(ctx: Context, server: Through, database: _Database = None) -> str | None:
     if server:
         raise destination.needs_the_database(server, ctx.command_path)
     return database
@@ -82,12 +82,12 @@ def _database(ctx: typer.Context, server: Through, database: _Database = None) -
 Database = Annotated[str | None, From(_database)]
 
 
-def _app(ctx: typer.Context, database: Database) -> App:
+def _app(ctx: Context, database: Database) -> App:
     return ctx.with_resource(destination.open_database(database))
 
 
 def _admins(
-    ctx: typer.Context, server: Through, database: _Database = None
+    ctx: Context, server: Through, database: _Database = None
 ) -> Callable[[str | None], Admin]:
     if server:
         return lambda tenant: destination.session_on(server, tenant, None).admin()
@@ -103,7 +103,7 @@ def _admin(admin_of: OperatorOf, tenant: Tenant = None) -> Admin:
 
 
 def _session(
-    ctx: typer.Context,
+    ctx: Context,
     server: Through,
     database: _Database = None,
     tenant: Tenant = None,

@@ -3,10 +3,9 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-from typer import Option
+import click
 
 from bulkjobs.application.jobs.planning import Options
 from bulkjobs.application.jobs.views import Preview
@@ -16,11 +15,12 @@ from bulkjobs.domain.text import counted, listing
 from bulkjobs.entrypoints.cli.files import ListReader
 from bulkjobs.entrypoints.cli.following import run_and_show
 from bulkjobs.entrypoints.cli.framework import From
+from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.cli.screen import RED, YELLOW
 from bulkjobs.entrypoints.cli.shared import Detach, DryRun, Me, Out
 from bulkjobs.entrypoints.cli.show.previews import show_preview
 from bulkjobs.entrypoints.cli.show.refusals import show_dropped
-from bulkjobs.entrypoints.cli.values import moment_option, parser
+from bulkjobs.entrypoints.cli.values import Moment, moment_option, parser
 from bulkjobs.entrypoints.files.lists import DeviceList
 from bulkjobs.entrypoints.guardrails import percentage, wave_sizes
 
@@ -39,19 +39,16 @@ def _options(
     expect: Annotated[
         int | None, Option(metavar="N", help="Refuse unless the list has N devices.")
     ] = None,
-    # Each is a datetime or a timedelta, a union that Typer does not take.
-    not_before: Annotated[Any, moment_option("Start then; local with no zone.")] = None,
-    deadline: Annotated[Any, moment_option("Cancel what has not begun by then.")] = None,
+    not_before: Annotated[Moment | None, moment_option("Start then; local with no zone.")] = None,
+    deadline: Annotated[Moment | None, moment_option("Cancel what has not begun by then.")] = None,
     waves: Annotated[
-        Any,
-        Option(
-            metavar="A,B", parser=parser(wave_sizes), help="Do A devices, then B, then the rest."
-        ),
+        list[int] | None,
+        Option(metavar="A,B", type=parser(wave_sizes), help="Do A devices, then B, then the rest."),
     ] = None,
     stop_at: Annotated[
         float | None,
         Option(
-            metavar="P%", parser=parser(percentage), help="Pause when more than this share fails."
+            metavar="P%", type=parser(percentage), help="Pause when more than this share fails."
         ),
     ] = None,
 ) -> Options:
@@ -128,7 +125,7 @@ class _Submitter:
             f"This {_DESTROYS[operation.name]} {counted(len(serials), 'device')}, for good:", RED
         )
         self.out.aside.say(listing(serials))
-        return int(typer.prompt("To go on, type the number of devices", type=int, err=True))
+        return int(click.prompt("To go on, type the number of devices", type=int, err=True))
 
 
 Submitter = Annotated[_Submitter, From(_Submitter)]

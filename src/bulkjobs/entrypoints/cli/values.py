@@ -1,19 +1,23 @@
 """Option values, from the way that people write them."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
-from typer import BadParameter, Option
+from click import BadParameter
 
 from bulkjobs.domain.operations.commands import COMMANDS
 from bulkjobs.domain.refusals import Refusal
 from bulkjobs.domain.text import quoted
 from bulkjobs.entrypoints.cli.exits import Misuse
+from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.cli.show.words import command_name
 
 Value = TypeVar("Value")
+Moment = datetime | timedelta
 
 REMOTE_COMMANDS = {command_name(kind.name): kind for kind in COMMANDS}
 
@@ -22,16 +26,29 @@ _SPAN = re.compile(r"([+-]?[0-9]{1,6})([smhdw])")
 
 
 def time_option(purpose: str, metavar: str = "TIME") -> Any:
-    return Option(parser=_time, metavar=metavar, help=purpose)
+    return Option(type=_time, metavar=metavar, help=purpose)
 
 
 def moment_option(purpose: str) -> Any:
     """A time or a span as it was written, since the job's idempotency key depends on it."""
-    return Option(parser=_moment, metavar="TIME", help=purpose)
+    return Option(type=_moment, metavar="TIME", help=purpose)
 
 
 def interval_option(purpose: str) -> Any:
-    return Option(parser=_interval, metavar="SPAN|never", help=purpose)
+    return Option(type=_interval, metavar="SPAN|never", help=purpose)
+
+
+def seconds_option(purpose: str, **settings: Any) -> Any:
+    return Option(type=_seconds, metavar="SPAN", help=purpose, **settings)
+
+
+def _seconds(given: str | float) -> float:
+    """A span, or a bare number of seconds."""
+    span, text = _span(str(given)), str(given)
+    with suppress(ValueError):
+        if 0 <= (seconds := float(text) if span is None else span.total_seconds()) < math.inf:
+            return seconds
+    raise BadParameter(f"{quoted(text)} is not a span. Write it as 20s, 10m or 2h.")
 
 
 def _span(text: str) -> timedelta | None:
@@ -45,7 +62,7 @@ def _interval(text: str) -> timedelta | str:
     return text if span is None else span
 
 
-def _moment(text: str) -> datetime | timedelta:
+def _moment(text: str) -> Moment:
     if (span := _span(text)) is not None:
         return span
     try:

@@ -5,23 +5,22 @@ from functools import partial
 from itertools import islice
 from typing import Annotated
 
-from typer import Option
-
 from bulkjobs.application.inventory.audit_trail import AuditOptions
 from bulkjobs.application.inventory.views import HistoryItem
 from bulkjobs.application.paging import every
 from bulkjobs.domain.audit import ActionCount
 from bulkjobs.entrypoints.cli.files import Destination
-from bulkjobs.entrypoints.cli.framework import Commands, From
+from bulkjobs.entrypoints.cli.framework import From, Group
 from bulkjobs.entrypoints.cli.output import Columns
+from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.cli.screen import DIM
 from bulkjobs.entrypoints.cli.shared import Limit, Me, Out
 from bulkjobs.entrypoints.cli.show.devices import HISTORY
 from bulkjobs.entrypoints.cli.values import time_option
 from bulkjobs.entrypoints.files.reports import export_audit
 
-commands = Commands()
-audit = commands.group("audit")
+commands = Group()
+audit = commands.add_group("audit")
 
 _TRAIL: Columns[HistoryItem] = {
     **{title: HISTORY[title] for title in ("When", "Who", "Action", "Job", "Import", "Source")},

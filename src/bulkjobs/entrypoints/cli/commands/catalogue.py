@@ -2,20 +2,19 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
-
 from bulkjobs.application.remote.catalogue import ProfileView
 from bulkjobs.domain.remote.catalogue import ManagedApp
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.shared import Operator, Out
 from bulkjobs.entrypoints.files.source import read_source
 
-commands = Commands()
-profiles = commands.group("profiles")
-apps = commands.group("apps")
+commands = Group()
+profiles = commands.add_group("profiles")
+apps = commands.add_group("apps")
 
-Name = Annotated[str, Argument(metavar="NAME", help="What `send` will call it.")]
+Name = Annotated[str, Argument("NAME", help="What `send` will call it.")]
 
 _PROFILES: Columns[ProfileView] = {
     "Name": lambda profile: profile.name,
@@ -32,7 +31,7 @@ _APPS: Columns[ManagedApp] = {
 @profiles.add("add")
 def add_profile(
     name: Name,
-    file: Annotated[str, Argument(metavar="FILE", help="A .mobileconfig file, signed or not.")],
+    file: Annotated[str, Argument("FILE", help="A .mobileconfig file, signed or not.")],
     admin: Operator,
     out: Out,
 ) -> None:

@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-import typer
-from typer import Argument, Option
+from click.exceptions import Exit
 
 from bulkjobs.entrypoints.cli.connector_options import Options
 from bulkjobs.entrypoints.cli.exits import ExitStatus
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.framework import Group
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.shared import AllowMoves, DryRun, Operator, Out, Prefer
 from bulkjobs.entrypoints.cli.show.connectors import (
     CONNECTORS,
@@ -17,10 +17,10 @@ from bulkjobs.entrypoints.cli.show.connectors import (
 )
 from bulkjobs.entrypoints.cli.show.imports import show_import, suggest_after_import
 
-commands = Commands()
-connectors = commands.group("connectors")
+commands = Group()
+connectors = commands.add_group("connectors")
 
-Name = Annotated[str, Argument(metavar="NAME", help="The connector.")]
+Name = Annotated[str, Argument("NAME", help="The connector.")]
 
 
 @connectors.add("kinds")
@@ -86,7 +86,7 @@ def test(name: Name, admin: Operator, out: Out) -> None:
     status = admin.test_connector(name)
     out.show(status, show_status)
     if not status.ok:
-        raise typer.Exit(ExitStatus.REFUSED)
+        raise Exit(ExitStatus.REFUSED)
 
 
 @connectors.add("sync")

@@ -5,21 +5,21 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from typer import Context, Option
-
 from bulkjobs.application.app import App
 from bulkjobs.application.background import repeating
 from bulkjobs.application.worker.sweep import WorkerSettings
 from bulkjobs.entrypoints.cli.collector import collect_as_usual
 from bulkjobs.entrypoints.cli.exits import Misuse, on_stop_signal
-from bulkjobs.entrypoints.cli.framework import Commands, From
+from bulkjobs.entrypoints.cli.framework import Context, From, Group
 from bulkjobs.entrypoints.cli.links import DEFAULT_HOST, DEFAULT_PORT, Host, Port, PublicUrl
+from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.cli.shared import Database, Installation, Out
+from bulkjobs.entrypoints.cli.values import seconds_option
 from bulkjobs.entrypoints.logs import configure_logging
 from bulkjobs.entrypoints.metrics import Metrics
 
 log = logging.getLogger("bulkjobs.worker")
-commands = Commands()
+commands = Group()
 
 _REVIVE_EVERY = 1.0
 
@@ -33,15 +33,13 @@ class _Settings:
     concurrency: Annotated[int, Option(metavar="N", help="Transactions at once.")] = (
         WorkerSettings.concurrency
     )
-    interval: Annotated[float, Option(metavar="SECONDS", help="The timer between sweeps.")] = (
+    interval: Annotated[float, seconds_option("The timer between sweeps.")] = (
         WorkerSettings.interval
     )
     lease: Annotated[
         float,
-        Option(
-            metavar="SECONDS",
-            envvar="BULKJOBS_LEASE",
-            help="A claimed command that is not recorded by then is uncertain.",
+        seconds_option(
+            "A claimed command that is not recorded by then is uncertain.", envvar="BULKJOBS_LEASE"
         ),
     ] = WorkerSettings.lease
 

@@ -5,41 +5,40 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Argument, Option
+from click.exceptions import Exit
 
 from bulkjobs.application.app import App
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.cli.exits import ExitStatus
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Output, without_passwords
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.screen import GREEN, RED, Styled
 from bulkjobs.entrypoints.cli.shared import Database, Installation, Out
 
-commands = Commands()
-db = commands.group("db")
+commands = Group()
+db = commands.add_group("db")
 
-BackupFile = Annotated[
-    str, Argument(metavar="FILE", help="The backup, in pg_dump's custom format.")
-]
+BackupFile = Annotated[str, Argument("FILE", help="The backup, in pg_dump's custom format.")]
 
 
 @commands.add("init")
 def init(
-    slug: Annotated[str, Argument(metavar="SLUG", help="A short name for the organisation.")],
+    slug: Annotated[str, Argument("SLUG", help="A short name for the organisation.")],
     user: Annotated[str, Option(metavar="NAME", help="The first user.")],
     app: Installation,
     out: Out,
 ) -> None:
-    """Create the schema, a tenant, and a first user with every permission and campus.
+    """Create the schema, a tenant, and a first user who administers it.
+
+    That user has every campus, and every permission but job.supervise, which opens other people's
+    jobs and is only ever granted by name.
 
     $ bulkjobs init lincoln --user sam
     """
     tenant = app.init(slug, user)
-    out.done(
-        tenant, f"The tenant {slug} is ready, and {tenant.first_user} may do everything in it."
-    )
+    out.done(tenant, f"The tenant {slug} is ready, and {tenant.first_user} administers it.")
     if not out.as_json:
         named = f" --tenant {slug}" if len(app.tenants()) > 1 else ""
         out.suggest({"Import an MDM or asset export, as it is": f"devices import FILE{named}"})
@@ -63,7 +62,7 @@ def doctor(app: Installation, out: Out) -> None:
         },
     )
     if not all(check.ok for check in checks):
-        raise typer.Exit(ExitStatus.REFUSED)
+        raise Exit(ExitStatus.REFUSED)
 
 
 @db.add("upgrade")

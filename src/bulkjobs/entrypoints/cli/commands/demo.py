@@ -5,14 +5,13 @@ from copy import copy
 from types import ModuleType
 from typing import Annotated
 
-from typer import BadParameter, Option
-
 from bulkjobs.api import App, SimulatedFleet, connect
 from bulkjobs.domain.access.tenants import DEMO
 from bulkjobs.entrypoints.cli.collector import collect_as_usual
 from bulkjobs.entrypoints.cli.demo import moving, restarting, writing_back
 from bulkjobs.entrypoints.cli.demo.stage import TECHNICIAN, Stage
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.exits import Misuse
+from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.links import (
     DEFAULT_HOST,
     DEFAULT_PORT,
@@ -22,10 +21,11 @@ from bulkjobs.entrypoints.cli.links import (
     sign_in_link,
 )
 from bulkjobs.entrypoints.cli.output import Output
+from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.cli.screen import BOLD, CYAN, DIM, Styled
 from bulkjobs.entrypoints.cli.shared import Database, Out
 
-commands = Commands()
+commands = Group()
 
 _STORIES = {
     moving: ("Move 500 laptops", "demo"),
@@ -59,7 +59,7 @@ def demo(
     $ bulkjobs demo --serve
     """
     if district and remote:
-        raise BadParameter("Choose one story: --district or --remote.")
+        raise Misuse("Choose one story: --district or --remote.")
     story = writing_back if district else restarting if remote else moving
     fleet = SimulatedFleet()
     with connect(database, fleet=fleet) as app:

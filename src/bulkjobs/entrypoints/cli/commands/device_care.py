@@ -2,28 +2,27 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
-
 from bulkjobs.application.paging import every
 from bulkjobs.application.remote.resolve import Resolution
 from bulkjobs.domain.remote.pins import PinState
 from bulkjobs.entrypoints.cli.exits import Misuse
 from bulkjobs.entrypoints.cli.files import Destination
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.screen import GREEN, YELLOW, Styled
 from bulkjobs.entrypoints.cli.selecting import Selection, summary
 from bulkjobs.entrypoints.cli.shared import Me, Out
-from bulkjobs.entrypoints.cli.show.devices import RETIREMENTS, show_evidence
+from bulkjobs.entrypoints.cli.show.devices import RETIREMENTS, show_evidence, show_kept
 from bulkjobs.entrypoints.cli.show.jobs import short
 from bulkjobs.entrypoints.cli.show.words import command_name, state
 from bulkjobs.entrypoints.cli.values import REMOTE_COMMANDS, known_command
 from bulkjobs.entrypoints.files.reports import export_retirements
 from bulkjobs.entrypoints.phrases import PIN_STATES, UNREADABLE_PIN
 
-care = Commands()
+care = Group()
 
-Serial = Annotated[str, Argument(metavar="SERIAL", help="The device.")]
+Serial = Annotated[str, Argument("SERIAL", help="The device.")]
 
 
 @care.add("move")
@@ -38,6 +37,25 @@ def move(
     $ bulkjobs devices move --file cart.xlsx --by either --campus South --dry-run
     """
     selection.act(me.move_devices, summary("move", "Moved", with_campus=True), campus=campus)
+
+
+@care.add("keep")
+def keep(
+    field: Annotated[str, Argument("FIELD", help="From `devices disagreements`.")],
+    selection: Selection,
+    me: Me,
+    source: Annotated[
+        str | None, Option(metavar="NAME", help="Only against this source. Default: all.")
+    ] = None,
+) -> None:
+    """Keep our value against a source's. It becomes manual.
+
+    It is listed again if either side changes. To take the source's word instead, use `release`.
+
+    $ bulkjobs devices keep location C02X1 C02X2
+    $ bulkjobs devices keep asset-tag --file checked.txt --source snipe-it --dry-run
+    """
+    selection.act(me.keep_values, show_kept, field=field, source=source)
 
 
 @care.add("delete")
@@ -130,7 +148,7 @@ def resolve(
     ] = False,
     command: Annotated[
         str | None,
-        Option(metavar="NAME", parser=known_command, help="Which one, if several are in doubt."),
+        Option(metavar="NAME", type=known_command, help="Which one, if several are in doubt."),
     ] = None,
     job: Annotated[str | None, Option(metavar="ID", help="Only the command of this job.")] = None,
 ) -> None:

@@ -6,15 +6,14 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
-
 from bulkjobs.application.inventory.views import HeldMove
 from bulkjobs.application.paging import every
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.entrypoints.cli.commands.device_care import Serial, care
 from bulkjobs.entrypoints.cli.files import Destination, Reading
-from bulkjobs.entrypoints.cli.framework import Commands, From
+from bulkjobs.entrypoints.cli.framework import From, Group
 from bulkjobs.entrypoints.cli.output import Columns
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.shared import (
     AllowMoves,
     CampusMap,
@@ -40,9 +39,8 @@ from bulkjobs.entrypoints.files.source import read_source
 from bulkjobs.entrypoints.files.tools.layouts import Tool
 from bulkjobs.entrypoints.files.tools.sheets import export_devices
 
-commands = Commands()
-devices = commands.group("devices")
-devices.add_typer(care)
+commands = Group()
+devices = commands.add_group("devices")
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ _NONE_FOUND = "No device was found."
 
 @devices.add("import")
 def import_devices(
-    file: Annotated[str, Argument(metavar="FILE", help="CSV, TSV or XLSX; - is stdin.")],
+    file: Annotated[str, Argument("FILE", help="CSV, TSV or XLSX; - is stdin.")],
     reading: Reading,
     me: Me,
     out: Out,
@@ -222,3 +220,6 @@ def history(serial: Serial, me: Me, out: Out) -> None:
     $ bulkjobs devices history C02X1
     """
     out.items(every(partial(me.history, serial)), HISTORY, "Nothing has happened to it yet.")
+
+
+devices.commands.update(care.commands)

@@ -3,23 +3,22 @@
 from dataclasses import asdict
 from typing import Annotated
 
-from typer import Argument, Option
-
 from bulkjobs.domain.access.tenants import Limits, Tenant
 from bulkjobs.domain.inventory.campuses import Campus
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.text import quoted
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns, Output
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.screen import BOLD, Styled, text_of
 from bulkjobs.entrypoints.cli.shared import Installation, Operator, OperatorOf, Out
 from bulkjobs.entrypoints.cli.values import pairs
 
-commands = Commands()
-tenants = commands.group("tenants")
-campuses = commands.group("campuses")
+commands = Group()
+tenants = commands.add_group("tenants")
+campuses = commands.add_group("campuses")
 
-Slug = Annotated[str, Argument(metavar="SLUG", help="The tenant.")]
+Slug = Annotated[str, Argument("SLUG", help="The tenant.")]
 
 _TENANTS: Columns[Tenant] = {
     "Tenant": lambda tenant: tenant.slug,
@@ -50,7 +49,9 @@ def set_tenant(
     slug: Slug,
     admin_of: OperatorOf,
     out: Out,
-    assets: Annotated[bool | None, Option(help="Turn the Assets module on or off.")] = None,
+    assets: Annotated[
+        bool | None, Option("--assets/--no-assets", help="Turn the Assets module on or off.")
+    ] = None,
     limit: Annotated[
         list[str] | None,
         Option(
@@ -100,7 +101,7 @@ def delete_tenant(
 
 @campuses.add("add")
 def add_campuses(
-    names: Annotated[list[str], Argument(metavar="NAME", help="The campuses.")],
+    names: Annotated[list[str], Argument("NAME", help="The campuses.")],
     admin: Operator,
     out: Out,
 ) -> None:
@@ -113,8 +114,8 @@ def add_campuses(
 
 @campuses.add("rename")
 def rename_campus(
-    old: Annotated[str, Argument(metavar="OLD", help="The campus.")],
-    new: Annotated[str, Argument(metavar="NEW", help="Its new name.")],
+    old: Annotated[str, Argument("OLD", help="The campus.")],
+    new: Annotated[str, Argument("NEW", help="Its new name.")],
     admin: Operator,
     out: Out,
 ) -> None:
@@ -128,8 +129,8 @@ def rename_campus(
 
 @campuses.add("merge")
 def merge_campuses(
-    name: Annotated[str, Argument(metavar="FROM", help="The campus that goes.")],
-    into: Annotated[str, Argument(metavar="INTO", help="The campus that stays.")],
+    name: Annotated[str, Argument("FROM", help="The campus that goes.")],
+    into: Annotated[str, Argument("INTO", help="The campus that stays.")],
     admin: Operator,
     out: Out,
 ) -> None:
@@ -143,7 +144,7 @@ def merge_campuses(
 
 @campuses.add("remove")
 def remove_campus(
-    name: Annotated[str, Argument(metavar="NAME", help="The campus.")], admin: Operator, out: Out
+    name: Annotated[str, Argument("NAME", help="The campus.")], admin: Operator, out: Out
 ) -> None:
     """Remove a campus that has no devices.
 

@@ -5,13 +5,12 @@ from functools import partial
 from itertools import islice
 from typing import Annotated, Any
 
-from typer import Argument, Option
-
 from bulkjobs.application.paging import every
 from bulkjobs.domain.inventory.sources import Source, checked_source
 from bulkjobs.entrypoints.cli.files import Destination
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns, Output
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.screen import BOLD, Styled
 from bulkjobs.entrypoints.cli.shared import CampusMap, Confirm, DryRun, Limit, Me, Operator, Out
 from bulkjobs.entrypoints.cli.show.imports import CHANGES, IMPORTS, show_undo
@@ -19,11 +18,11 @@ from bulkjobs.entrypoints.cli.show.previews import suggest_confirming
 from bulkjobs.entrypoints.cli.values import pairs
 from bulkjobs.entrypoints.files.reports import export_import
 
-commands = Commands()
-imports = commands.group("imports")
-sources = commands.group("sources")
+commands = Group()
+imports = commands.add_group("imports")
+sources = commands.add_group("sources")
 
-ImportId = Annotated[str, Argument(metavar="ID", help="The import's id, or a unique start of it.")]
+ImportId = Annotated[str, Argument("ID", help="The import's id, or a unique start of it.")]
 
 _SOURCES: Columns[Source] = {
     "Source": lambda source: source.name,
@@ -87,7 +86,7 @@ def list_sources(admin: Operator, out: Out) -> None:
 
 @sources.add("set")
 def set_source(
-    name: Annotated[str, Argument(metavar="NAME", help="A vendor, a connector, or your own.")],
+    name: Annotated[str, Argument("NAME", help="A vendor, a connector, or your own.")],
     admin: Operator,
     out: Out,
     field: Annotated[

@@ -6,8 +6,7 @@ from itertools import islice
 from time import monotonic
 from typing import Annotated
 
-import typer
-from typer import Option
+from click.exceptions import Exit
 
 from bulkjobs.application.app import Session
 from bulkjobs.application.jobs.views import JobView
@@ -21,7 +20,8 @@ from bulkjobs.entrypoints.cli.collector import collect_as_usual
 from bulkjobs.entrypoints.cli.exits import ExitStatus
 from bulkjobs.entrypoints.cli.files import Destination
 from bulkjobs.entrypoints.cli.following import Progress, exit_if_short, follow, run_and_show
-from bulkjobs.entrypoints.cli.framework import Commands, From
+from bulkjobs.entrypoints.cli.framework import From, Group
+from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.cli.screen import YELLOW
 from bulkjobs.entrypoints.cli.shared import Again, Confirm, Detach, DryRun, JobId, Limit, Me, Out
 from bulkjobs.entrypoints.cli.show.jobs import (
@@ -39,11 +39,12 @@ from bulkjobs.entrypoints.cli.show.previews import (
     suggest_confirming,
 )
 from bulkjobs.entrypoints.cli.show.targets import TARGETS
+from bulkjobs.entrypoints.cli.values import seconds_option
 from bulkjobs.entrypoints.files.reports import export_job
 from bulkjobs.entrypoints.write_backs import write_backs_of
 
-commands = Commands()
-jobs = commands.group("jobs")
+commands = Group()
+jobs = commands.add_group("jobs")
 
 
 @dataclass(frozen=True)
@@ -100,15 +101,13 @@ def wait(
     job_id: JobId,
     me: Me,
     out: Out,
-    timeout: Annotated[
-        float | None, Option(metavar="SECONDS", min=0, help="Then give up, with exit status 1.")
-    ] = None,
+    timeout: Annotated[float | None, seconds_option("Then give up, with exit status 1.")] = None,
 ) -> None:
     """Work on a job, and on its write-backs, until they have finished or paused.
 
     The exit status is 0 only if every device succeeded.
 
-    $ bulkjobs jobs wait 3f2a --timeout 600
+    $ bulkjobs jobs wait 3f2a --timeout 10m
     """
     job = me.job(job_id)
     if job.hold_reason:
@@ -120,7 +119,7 @@ def wait(
     if not all(each.finished_at for each in shown):
         what = "Its write-back" if shown[0].finished_at else "The job"
         out.aside.say(f"{what} has not finished.", YELLOW)
-        raise typer.Exit(ExitStatus.REFUSED)
+        raise Exit(ExitStatus.REFUSED)
 
 
 def _wait_for_all(me: Session, job: JobView, timeout: float | None, progress: Progress) -> JobView:

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Annotated
 
-from typer import Argument, Option
-
 from bulkjobs.domain.inventory.fields import FIELDS, JOB_FIELDS, FieldName, field_named
 from bulkjobs.domain.operations.release_field import ReleaseField
 from bulkjobs.domain.operations.release_location import ReleaseLocation
@@ -14,12 +12,13 @@ from bulkjobs.domain.operations.set_location import SetLocation
 from bulkjobs.domain.refusals import Hint, invalid
 from bulkjobs.entrypoints.cli.exits import Misuse
 from bulkjobs.entrypoints.cli.files import File, Serials
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.framework import Group
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.selecting import Selection, summary
 from bulkjobs.entrypoints.cli.submitting import Rows, Submitter
 from bulkjobs.entrypoints.files.lists import EVERY_FIELD
 
-commands = Commands()
+commands = Group()
 
 
 _FIELDS = ", ".join(name.replace("_", "-") for name in JOB_FIELDS)
@@ -28,10 +27,8 @@ _FIELDS = ", ".join(name.replace("_", "-") for name in JOB_FIELDS)
 @commands.add("set")
 def set_fields(
     submitter: Submitter,
-    field: Annotated[str | None, Argument(metavar="FIELD", help=f"{_FIELDS}.")] = None,
-    value: Annotated[
-        str | None, Argument(metavar="VALUE", help="Left out with --clear or --rows.")
-    ] = None,
+    field: Annotated[str | None, Argument("FIELD", help=f"{_FIELDS}.")] = None,
+    value: Annotated[str | None, Argument("VALUE", help="Left out with --clear or --rows.")] = None,
     serials: Serials = None,
     file: File = None,
     rows: Rows = None,
@@ -72,7 +69,7 @@ def _with_first(first: str | None, serials: list[str] | None) -> list[str]:
 
 @commands.add("release")
 def release(
-    field: Annotated[str, Argument(metavar="FIELD", help=f"{_FIELDS}, campus.")],
+    field: Annotated[str, Argument("FIELD", help=f"{_FIELDS}, campus.")],
     selection: Selection,
     submitter: Submitter,
 ) -> None:
@@ -97,7 +94,7 @@ def release(
 def set_location(
     submitter: Submitter,
     location: Annotated[
-        str | None, Argument(metavar="LOCATION", help="Left out with --clear or --rows.")
+        str | None, Argument("LOCATION", help="Left out with --clear or --rows.")
     ] = None,
     serials: Serials = None,
     file: File = None,

@@ -4,23 +4,21 @@ import os
 import sys
 from typing import Annotated
 
-import typer
-from typer import Argument
+import click
 
 from bulkjobs.client import Server
 from bulkjobs.client.address import Address
 from bulkjobs.entrypoints.cli import saved_login
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.framework import Group
+from bulkjobs.entrypoints.cli.parameters import Argument
 from bulkjobs.entrypoints.cli.screen import YELLOW
 from bulkjobs.entrypoints.cli.shared import Out
 
-commands = Commands()
+commands = Group()
 
 
 @commands.add("login")
-def login(
-    url: Annotated[str, Argument(metavar="URL", help="Where `serve` is reached.")], out: Out
-) -> None:
+def login(url: Annotated[str, Argument("URL", help="Where `serve` is reached.")], out: Out) -> None:
     """Send later commands to a server, as the user of an API token.
 
     The token comes from BULKJOBS_TOKEN, standard input or a prompt. It is kept in a file that only
@@ -41,7 +39,7 @@ def _asked_token() -> str:
     if sys.stdin is None:
         return ""
     if sys.stdin.isatty():
-        return str(typer.prompt("API token", hide_input=True, err=True))
+        return str(click.prompt("API token", hide_input=True, err=True))
     return sys.stdin.readline(1_000)
 
 

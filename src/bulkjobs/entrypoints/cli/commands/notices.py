@@ -2,19 +2,18 @@
 
 from typing import Annotated, Literal
 
-from typer import Argument, Option
-
 from bulkjobs.application.access.destinations import DestinationView
 from bulkjobs.domain.text import counted
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.screen import RED, Styled
 from bulkjobs.entrypoints.cli.shared import Me, Operator, Out
 
-commands = Commands()
-notices = commands.group("notices")
+commands = Group()
+notices = commands.add_group("notices")
 
-Name = Annotated[str, Argument(metavar="NAME", help="The destination.")]
+Name = Annotated[str, Argument("NAME", help="The destination.")]
 
 _DESTINATIONS: Columns[DestinationView] = {
     "Destination": lambda each: each.name,
@@ -80,7 +79,7 @@ def mail(
     me: Me,
     out: Out,
     switch: Annotated[
-        Literal["on", "off"] | None, Argument(metavar="on|off", help="Default: say which it is.")
+        Literal["on", "off"] | None, Argument("on|off", help="Default: say which it is.")
     ] = None,
 ) -> None:
     """Turn the mail about your own jobs and approvals on or off.

@@ -3,26 +3,25 @@
 from datetime import UTC, datetime
 from typing import Annotated
 
-from typer import Argument, Option
-
 from bulkjobs.application.access.signing_in import TokenView
 from bulkjobs.application.app import Admin, Session
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.access.tenants import User
 from bulkjobs.entrypoints.cli.destination import session_on
 from bulkjobs.entrypoints.cli.exits import Misuse
-from bulkjobs.entrypoints.cli.framework import Commands, From
+from bulkjobs.entrypoints.cli.framework import From, Group
 from bulkjobs.entrypoints.cli.links import DEFAULT_URL, PublicUrl, sign_in_link
 from bulkjobs.entrypoints.cli.output import Columns, Output
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.screen import BOLD, DIM, Styled, text_of
 from bulkjobs.entrypoints.cli.shared import Operator, Out, Tenant, Through
 from bulkjobs.entrypoints.cli.values import time_option
 
-commands = Commands()
-users = commands.group("users")
-tokens = commands.group("tokens")
+commands = Group()
+users = commands.add_group("users")
+tokens = commands.add_group("tokens")
 
-Name = Annotated[str, Argument(metavar="NAME", help="The user.")]
+Name = Annotated[str, Argument("NAME", help="The user.")]
 Email = Annotated[str | None, Option(metavar="ADDRESS", help="For notices and single sign-on.")]
 Grant = Annotated[
     list[str] | None, Option(metavar="PERMISSION", help=f"Repeatable: {', '.join(Permission)}.")
@@ -149,7 +148,7 @@ def create_token(
     me: TokenHolder,
     out: Out,
     user: Annotated[
-        str | None, Argument(metavar="USER", help="Whom it acts as. Through a server: you.")
+        str | None, Argument("USER", help="Whom it acts as. Through a server: you.")
     ] = None,
     expires: Annotated[datetime | None, time_option("A time, or a span such as 90d.")] = None,
 ) -> None:
@@ -180,7 +179,7 @@ def list_tokens(keeper: Keeper, out: Out) -> None:
 
 @tokens.add("revoke")
 def revoke_token(
-    token_id: Annotated[str, Argument(metavar="ID", help="From `tokens list`.")],
+    token_id: Annotated[str, Argument("ID", help="From `tokens list`.")],
     keeper: Keeper,
     out: Out,
 ) -> None:

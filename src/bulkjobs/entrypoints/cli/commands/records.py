@@ -3,13 +3,13 @@
 from bulkjobs.application.jobs.prune import Pruned
 from bulkjobs.application.jobs.views import ApprovalView
 from bulkjobs.domain.text import counted, listing
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns
 from bulkjobs.entrypoints.cli.shared import DryRun, Installation, JobId, Me, Out, Tenant
 from bulkjobs.entrypoints.cli.show.jobs import JOBS, show_summary
 
-commands = Commands()
-approvals = commands.group("approvals")
+commands = Group()
+approvals = commands.add_group("approvals")
 
 _REQUESTS: Columns[ApprovalView] = {
     **{title: JOBS[title] for title in ("Job", "Created", "Operation")},

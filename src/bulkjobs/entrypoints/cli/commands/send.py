@@ -4,18 +4,17 @@ from collections.abc import Mapping
 from dataclasses import MISSING, fields
 from typing import Annotated, Any
 
-from typer import Argument, Option
-
 from bulkjobs.domain.operations.base import RemoteOperation
 from bulkjobs.domain.operations.commands import DEPROVISION_REASONS, QUERIES
 from bulkjobs.entrypoints.cli.exits import Misuse
 from bulkjobs.entrypoints.cli.files import File, Serials
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.framework import Group
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.shared import Again, Via
 from bulkjobs.entrypoints.cli.submitting import Rows, Submitter
 from bulkjobs.entrypoints.cli.values import REMOTE_COMMANDS, known_command
 
-commands = Commands()
+commands = Group()
 
 _CHOICES = (
     f"{', '.join(REMOTE_COMMANDS)}. An iPhone, iPad or Apple TV takes these only if it is "
@@ -26,7 +25,7 @@ _REASONS = ", ".join(reason.replace("_", "-") for reason in DEPROVISION_REASONS)
 
 @commands.add("send")
 def send(
-    command: Annotated[str, Argument(metavar="COMMAND", parser=known_command, help=_CHOICES)],
+    command: Annotated[str, Argument("COMMAND", type=known_command, help=_CHOICES)],
     submitter: Submitter,
     serials: Serials = None,
     file: File = None,

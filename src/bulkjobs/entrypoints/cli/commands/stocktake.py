@@ -5,20 +5,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
 
-from typer import Argument, Option
-
 from bulkjobs.application.inventory.stocktake import Counted, Stocktake
 from bulkjobs.domain.text import listing
 from bulkjobs.entrypoints.cli.files import Destination, File, ListReader, Serials
-from bulkjobs.entrypoints.cli.framework import Commands
+from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns, Output
+from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.screen import BOLD, DIM, GREEN, RED, YELLOW, Styled
 from bulkjobs.entrypoints.cli.shared import DryRun, Me, Out
 from bulkjobs.entrypoints.cli.show.previews import NOTHING_CHANGED
 from bulkjobs.entrypoints.cli.show.refusals import show_problems
 from bulkjobs.entrypoints.files.reports import export_stocktake
 
-commands = Commands()
+commands = Group()
 
 _COUNTED: Columns[Counted] = {
     "Serial": lambda each: each.serial,
@@ -32,7 +31,7 @@ _COUNTED: Columns[Counted] = {
 
 @commands.add("stocktake")
 def stocktake(
-    location: Annotated[str, Argument(metavar="LOCATION", help="Where they were scanned.")],
+    location: Annotated[str, Argument("LOCATION", help="Where they were scanned.")],
     reader: ListReader,
     to: Destination,
     me: Me,

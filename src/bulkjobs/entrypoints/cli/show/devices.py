@@ -2,6 +2,7 @@
 
 import shlex
 
+from bulkjobs.application.inventory.keep import Kept
 from bulkjobs.application.inventory.views import (
     DeviceDetail,
     DeviceView,
@@ -11,6 +12,7 @@ from bulkjobs.application.inventory.views import (
 from bulkjobs.application.paging import Selected
 from bulkjobs.domain.inventory.fields import FIELDS, FieldName
 from bulkjobs.domain.remote.retirement import Evidence
+from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.cli.output import Columns, Output
 from bulkjobs.entrypoints.cli.screen import BOLD, YELLOW, Styled, text_of
 from bulkjobs.entrypoints.cli.show.jobs import short
@@ -123,3 +125,17 @@ def show_evidence(out: Output, retired: Selected[Evidence]) -> None:
                 "Last heartbeat": each.last_seen or "none is known",
             }
         )
+
+
+def show_kept(out: Output, done: Selected[Kept]) -> None:
+    rows = [
+        (each.serial, d.ours or "(none)", d.source or "(a sheet)", d.theirs)
+        for each in done
+        for d in each.disagreements
+    ]
+    if out.screen.table(("Serial", "Value", "Source", "Says"), rows):
+        out.screen.line()
+    kept = sum(bool(each.disagreements) for each in done)
+    said = f"{'Would keep' if done.dry_run else 'Kept'} our value on {counted(kept, 'device')}."
+    rest = len(done.items) - kept
+    out.screen.say(f"{said} {rest:,} had no such disagreement." if rest else said)

@@ -30,8 +30,12 @@ def what(job: JobView) -> str:
         values = job.input.get("values", {}).items()
         parts = [f"{label(k)} {'--clear' if v is None else repr(v)}" for k, v in values]
         return f"set {', '.join(parts or map(label, job.input['fields']))}"
-    given = {"job_id": short(job.undoes)} if job.undoes else job.input
-    words = (f"--{k.replace('_', '-')}" if v is True else f"'{v}'" for k, v in given.items())
+    if job.undoes:
+        return f"undo {short(job.undoes)}"
+    given = {name: value for name, value in job.input.items() if value not in (None, False)}
+    words = (
+        f"--{k.replace('_', '-')}" if v is True else f"'{text_of(v)}'" for k, v in given.items()
+    )
     return " ".join([command_name(job.operation), *words, *(["--via", job.via] if job.via else [])])
 
 
