@@ -50,15 +50,19 @@ def test_a_connection_lost_in_a_large_write_leaves_no_doubt_about_the_commit(dat
 
 def test_thousands_of_rows_with_udids_are_imported_and_imported_again(school):
     def export(room):
-        rows = (f"Mac {n},C02X{n:08},{UUID(int=n + 1)},North,{room}" for n in range(7_000))
-        return read_inventory("\n".join(["Name,Serial Number,UDID,Site,Room", *rows]).encode())
+        header = "Name,Serial Number,UDID,Site,Room,Asset Tag,Last Check-in"
+        rows = (
+            f"Mac {n},C02X{n:08},{UUID(int=n + 1)},North,{room},T{n},2025-03-09 14:05:11"
+            for n in range(7_001)
+        )
+        return read_inventory("\n".join([header, *rows]).encode())
 
-    assert school.me.import_devices(export("Store").rows).added == 7_000
-    assert school.me.import_devices(export("Lab").rows).changed == 7_000
+    assert school.me.import_devices(export("Store").rows).added == 7_001
+    assert school.me.import_devices(export("Lab").rows).changed == 7_001
     assert school.sql(
         """SELECT location, count(DISTINCT record_id) FROM bulkjobs.devices
            JOIN bulkjobs.links USING (tenant_id, serial) GROUP BY location"""
-    ) == [("Lab", 7_000)]
+    ) == [("Lab", 7_001)]
 
 
 def test_a_job_runs_on_the_pure_python_build_of_psycopg(school):

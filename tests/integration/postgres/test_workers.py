@@ -5,7 +5,7 @@ import signal
 import psycopg
 import pytest
 
-from bulkjobs import SetLocation, SettableClock
+from bulkjobs import Restart, SetLocation, SettableClock
 from tests.integration.postgres.behind import applied, held_at, on_update, until_held
 from tests.support.school import eventually
 
@@ -117,3 +117,15 @@ def test_a_locked_table_is_charged_to_no_device_and_is_logged(school, caplog, ta
     assert [record.job_id for record in caplog.records] == [job.id]
     school.app.run_until_idle()
     assert troubled(school, job) == {}
+
+
+def test_a_claim_that_fails_is_logged_and_costs_no_attempt(school, caplog):
+    macs = school.simulate(3)
+    job = school.me.submit(Restart(), [mac.serial for mac in macs])
+    with psycopg.connect(school.direct_url) as other:
+        other.execute("LOCK bulkjobs.targets IN EXCLUSIVE MODE")
+        school.app.worker().sweep()
+    assert set(troubled(school, job).values()) == {("pending", 0, None)}
+    assert [record.job_id for record in caplog.records] == [job.id]
+    school.app.run_until_idle()
+    assert [len(mac.received) for mac in macs] == [1, 1, 1]
