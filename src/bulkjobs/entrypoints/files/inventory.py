@@ -49,7 +49,7 @@ _SHORTEST_APPLE_UDID = 25
 
 @dataclass(frozen=True)
 class Inventory:
-    rows: list[InventoryRow]  # still with bad serials and repeats, for `domain.rows.screen`
+    rows: list[InventoryRow]  # still with bad serials and repeats, for `screening.screen`
     columns: dict[str, str]  # the header that each field was read from
     unread_columns: Sequence[str]
     skipped: list[Skipped]  # rows that could not be read as a device at all
