@@ -1,5 +1,7 @@
 """Why a job has stalled."""
 
+from dataclasses import replace
+
 from bulkjobs.application.context import Caller
 from bulkjobs.application.jobs.find_job import find_job
 from bulkjobs.application.jobs.read_jobs import connectors_of, late_runs_of, seen_since
@@ -19,7 +21,10 @@ def diagnose(me: Caller, job_id: str) -> Diagnosis:
             groups=uow.targets.breakdown(job.id, grant.campuses, seen_since(uow)),
             failures=retry_decisions(me.context, uow, grant, job, failed),
             late_runs=late_runs_of(uow, grant, job),
-            connectors=connectors_of(uow, job),
+            connectors=[
+                replace(each, health=each.health.as_seen_from(grant.campuses))
+                for each in connectors_of(uow, job)
+            ],
             kinds=me.context.gateways.kinds,
             now=uow.now,
         ).findings()

@@ -1,14 +1,13 @@
 """What any user may know of the connectors: what each writes, and whether it works."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from bulkjobs.application.context import Caller
 from bulkjobs.domain.access.grants import Grant
 from bulkjobs.domain.inventory.fields import JOB_FIELDS
 from bulkjobs.domain.remote.connectors import Connector, certificate_notice
-from bulkjobs.domain.remote.health import Failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +27,9 @@ def connector_states(me: Caller) -> list[ConnectorState]:
 
 
 def _state(me: Caller, grant: Grant, connector: Connector, now: datetime) -> ConnectorState:
-    health, kind = connector.health, me.context.gateways.kinds.get(connector.kind)
-    failures = [_told(each, grant) for each in health.failures if each.is_the_servers]
+    health = connector.health.as_seen_from(grant.campuses)
+    kind = me.context.gateways.kinds.get(connector.kind)
+    failures = [each.sentence for each in health.failures if each.is_the_servers]
     return ConnectorState(
         name=connector.name,
         title=kind.title if kind and connector.name == connector.kind else connector.name,
@@ -38,10 +38,3 @@ def _state(me: Caller, grant: Grant, connector: Connector, now: datetime) -> Con
         paused_until=health.pause(now),
         troubles=[*failures, *filter(None, [certificate_notice(connector, now)])],
     )
-
-
-def _told(failure: Failure, grant: Grant) -> str:
-    """A reason that is not one of the fixed causes can name any campus."""
-    if failure.cause is None and grant.campuses is not None:
-        failure = replace(failure, reason="Tell your operator.")
-    return failure.sentence

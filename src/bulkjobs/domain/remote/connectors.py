@@ -109,8 +109,8 @@ def certificate_notice(connector: Connector, now: datetime) -> str | None:
         return None
     return (
         f"The push certificate of {connector.name} {'expired' if expires <= now else 'expires'} "
-        f"on {expires:%Y-%m-%d}. Renew it at the MDM server, then test the connector, "
-        "or record the new date if the server cannot tell it."
+        f"on {expires:%Y-%m-%d}. An administrator must renew it at the MDM server, "
+        "then test the connector, or record the new date if the server cannot tell it."
     )
 
 

@@ -60,6 +60,7 @@ _HINTS: dict[str, Hint] = {
     ),
     **dict.fromkeys((Cause.KEY_ELSEWHERE, "not_running"), Hint("worker")),
     **dict.fromkeys((Column.UNCERTAIN, Cause.EARLIER_COMMAND), Hint("resolve")),
+    Cause.WRITING_OFF: Hint("set_connector", "writes"),
     "no_receipts": Hint("receive_webhook"),
 }
 _RETRIES = {

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
+from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.times import in_words
 
@@ -69,6 +70,14 @@ class Health:
     def polled(self, seconds: float, now: datetime) -> "Health":
         start = max(self.polls_from or now, now)
         return replace(self, polls_from=start + timedelta(seconds=seconds))
+
+    def as_seen_from(self, campuses: Campuses) -> "Health":
+        """A reason that is not one of the fixed causes can name any campus."""
+        if campuses is None:
+            return self
+        hidden = "An administrator can see why."
+        told = (each if each.cause else replace(each, reason=hidden) for each in self.failures)
+        return replace(self, failures=tuple(told))
 
     def failure(self, activity: Activity) -> Failure | None:
         return next((each for each in self.failures if each.activity is activity), None)

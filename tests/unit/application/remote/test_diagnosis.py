@@ -26,7 +26,7 @@ def test_the_most_basic_causes_come_first_and_give_the_next_step(school):
         ("server_unreachable", 1),
         ("offline", 3),
     ]
-    assert "Renew" in school.tech.diagnose(job.id).next_step
+    assert "administrator must renew" in school.tech.diagnose(job.id).next_step
 
 
 def test_once_receipts_arrive_offline_comes_before_not_now_and_real_failures(school):
