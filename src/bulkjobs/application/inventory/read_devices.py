@@ -22,6 +22,7 @@ from bulkjobs.domain.text import tidy
 from bulkjobs.ports.storage import UnitOfWork
 
 MOST_COUNTED = 10_000
+MOST_DISPUTED = 1_000  # since each device is compared with its sources
 _PROVENANCE = {name: (f"{name}_owner", f"synced_{name}") for name in FIELDS if FIELDS[name].by_hand}
 _BLANK: dict[str, Any] = dict.fromkeys(map(str, FIELDS))
 _BLANK |= {
@@ -87,11 +88,12 @@ def count_devices(
     retired: bool | None = False,
     **values: str | None,
 ) -> DeviceCount:
-    """How many `devices` would list. It stops counting at 10,000."""
+    """How many `devices` would list. It stops at 10,000, or at 1,000 with disagreements."""
     with me.reading() as (uow, grant):
         wanted = _filter(uow, grant, campus, search, disagree, field, source, retired, values)
-        count = uow.devices.count(wanted, MOST_COUNTED + 1)
-    return DeviceCount(min(count, MOST_COUNTED), has_more=count > MOST_COUNTED)
+        most = MOST_DISPUTED if wanted.dispute else MOST_COUNTED
+        count = uow.devices.count(wanted, most + 1)
+    return DeviceCount(min(count, most), has_more=count > most)
 
 
 def _filter(

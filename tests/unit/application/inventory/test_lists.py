@@ -79,6 +79,18 @@ def test_a_stocktake_sorts_the_scans_and_only_marks_the_found(school):
     assert school.location("N3") == "Gym"
 
 
+def test_a_dry_run_looks_for_the_missing_only_among_the_expected(school):
+    school.sync("N3", location="Gym")
+    school.retire("N4")
+    expected = ["N4", "N3", "N2", "S1", "NOPE9", "\0"]
+    count = school.tech.stocktake("store", [], dry_run=True, expected=expected)
+    assert (count.location, serials_of(count.missing)) == ("Store", ["N2"])
+    count = school.tech.stocktake("store", ["N1"], dry_run=True, expected=[])
+    assert (serials_of(count.found), count.missing) == (["N1"], [])
+    with refused("invalid_input"):
+        school.tech.stocktake("store", ["N1"], expected=[])
+
+
 def test_a_stocktake_keeps_to_a_campus_and_misses_no_retired_device(school):
     school.retire("N4")
     assert "North, South" in school.boss.stocktake("Store", []).warnings[0]

@@ -1,4 +1,4 @@
-from bulkjobs import InventoryRow, SetAssetTag
+from bulkjobs import InventoryRow, SetAssetTag, SetLocation
 from bulkjobs.application.inventory import read_devices
 from tests.unit.application.school import serials_of
 
@@ -37,3 +37,10 @@ def test_a_few_held_moves_are_read_from_the_users_own_campuses(school):
     south = school.user("south", "inventory.manage", campuses=["South"])
     assert serials_of(south.held_moves(limit=1)) == ["S1"]
     assert serials_of(school.boss.held_moves(limit=3)) == ["N1", "N2", "S1"]
+
+
+def test_a_count_of_disagreements_stops_sooner(school, monkeypatch):
+    school.run(SetLocation("Gym"), ["N1", "N2"])
+    monkeypatch.setattr(read_devices, "MOST_DISPUTED", 1)
+    count = school.tech.count_devices(disagree=True)
+    assert (count.count, count.has_more, school.tech.count_devices().has_more) == (1, True, False)
