@@ -39,7 +39,7 @@ class ConnectorOptions(TypedDict, total=False):
     webhook_secret: str | None
     settings: Mapping[str, str] | None  # the kind's own; an empty value resets one
     writes: Sequence[str] | None  # all the fields that it may write; empty for none
-    campus: str | None  # for synced devices that name none
+    campus: str | None  # for synced devices that name none; empty for no campus
     campus_map: Mapping[str, str] | None
     sync_every: timedelta | Literal["never"] | None
     push_expires: datetime | None
@@ -111,14 +111,15 @@ def _kind_named(scope: Scope, name: str) -> ConnectorKind:
 def _changed(scope: Scope, uow: UnitOfWork, old: Connector, options: ConnectorOptions) -> Connector:
     if unknown := options.keys() - ConnectorOptions.__annotations__.keys():
         raise TypeError(f"unexpected options: {', '.join(sorted(unknown))}")
-    kind, campus = _kind_named(scope, old.kind), options.get("campus")
+    kind = _kind_named(scope, old.kind)
     new = replace(
         old,
         url=rules.checked_address(options.get("url") or old.url, kind),
         settings=rules.checked_settings({**old.settings, **(options.get("settings") or {})}, kind),
-        campus=checked_campus(campus) if campus else old.campus,
         push_expires=checked_time(options.get("push_expires")) or old.push_expires,
     )
+    if (campus := options.get("campus")) is not None:
+        new = replace(new, campus=checked_campus(campus) if campus else None)
     if (writes := options.get("writes")) is not None:
         new = replace(new, writes=rules.checked_writes(writes, kind))
     if (every := options.get("sync_every")) is not None:

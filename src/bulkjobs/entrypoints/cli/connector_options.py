@@ -93,7 +93,7 @@ def _options(
         Option(metavar="FIELD|none", help="It may write only these. Repeatable."),
     ] = None,
     campus: Annotated[
-        str | None, Option(metavar="NAME", help="For synced devices that name none.")
+        str | None, Option(metavar="NAME", help="For synced devices that name none. '' clears it.")
     ] = None,
     campus_map: CampusMap = None,
     sync_every: Annotated[Any, interval_option("How often a worker syncs it; at first 1h.")] = None,
