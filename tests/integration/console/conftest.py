@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -27,14 +28,24 @@ def keeps_pages():
 
 
 # Not for the session: Playwright holds this thread's event loop, which other tests need.
-@pytest.fixture(scope="module")
-def browser(keeps_pages):
+@pytest.fixture(scope="package")
+def chromium():
     if not (path := next(filter(None, map(shutil.which, BROWSERS)), None)):
         pytest.fail("There is no Chromium. Get one with `apt install chromium`, or install Chrome.")
     expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright:
+
+    @cache
+    def launch(keeps_pages):
         dropped = ["--disable-back-forward-cache"] if keeps_pages else []
-        yield playwright.chromium.launch(executable_path=path, ignore_default_args=dropped)
+        return playwright.chromium.launch(executable_path=path, ignore_default_args=dropped)
+
+    with sync_playwright() as playwright:
+        yield launch
+
+
+@pytest.fixture
+def browser(chromium, keeps_pages):
+    return chromium(keeps_pages)
 
 
 @pytest.fixture(scope="module")

@@ -42,9 +42,11 @@ class District:
         self.admin.add_connector("mdm", kind="simulated", url="http://127.0.0.1", key_env="KEY")
         self.admin.sync_connector("mdm")
 
-    def connect(self, name, serials, writes=(), **cells):
+    def connect(self, name, serials, writes=(), like=None, **cells):
         """A vendor that has synced these devices. Each record's id is `name-serial`."""
-        vendor = self.fleet.vendors[name] = bulkjobs.SimulatedVendor(title=name.title())
+        simulated = bulkjobs.SimulatedVendor
+        vendor = simulated.like(like) if like else simulated(title=name.title())
+        self.fleet.vendors[name] = vendor
         cells = {"campus": "North", "last_seen": datetime.now(UTC)} | cells
         vendor.add(*(bulkjobs.InventoryRow(s, udid=f"{name}-{s}", **cells) for s in serials))
         self.admin.add_connector(name, kind=name, key_env="KEY", writes=writes, sync_every="never")

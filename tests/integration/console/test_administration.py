@@ -1,5 +1,8 @@
 """What an administrator sets up, and that nobody else can."""
 
+import html
+import re
+
 import pytest
 from fastapi import FastAPI, Request
 from playwright.sync_api import expect
@@ -7,7 +10,7 @@ from playwright.sync_api import expect
 import bulkjobs
 from bulkjobs.entrypoints.console.pages import admin
 from bulkjobs.ports.gateway import ServerStatus
-from tests.integration.console.district import post, press, rows
+from tests.integration.console.district import NORTH, post, press, rows
 from tests.integration.http.support import serving
 from tests.support.orders import profile
 
@@ -22,6 +25,10 @@ def vendor(district):
     )
     vendor.add(*(bulkjobs.InventoryRow(f"AC{n}", campus="East", udid=f"{n}") for n in range(7)))
     return vendor
+
+
+def refuse(connector):
+    raise bulkjobs.Refusal(bulkjobs.Code.MISCONFIGURED, "The key was refused.")
 
 
 def fill(page, **labelled):
@@ -70,6 +77,8 @@ def test_a_secret_never_returns_and_is_lost_only_on_purpose(district, vendor):
         assert (kept.key_stored, kept.key_env, kept.sync_seconds) == (True, None, None)
         post(client, f"{path}/settings", **moved, sure="yes")
         assert "Has no key" in client.get(path).text
+        vendor.probe = refuse
+        assert "Failed just now" in post(client, f"{path}/test").text
 
         district.admin.sync_connector("acme")
         district.lead.submit(bulkjobs.Restart(), ["AC1"])
@@ -89,6 +98,31 @@ def test_a_secret_never_returns_and_is_lost_only_on_purpose(district, vendor):
         assert KEY not in held.text
 
 
+def test_a_sync_can_take_the_lead_as_its_dry_run_did(open_as, district):
+    district.connect("google", NORTH[:1], model="C7")
+    district.connect("jamf", NORTH[:1], model="C8")
+    page = open_as("lead", "/admin/connectors/jamf")
+    press(page, "Dry run a sync")
+    press(page, "Try it with jamf leading")
+    expect(rows(page, "Changes")).to_contain_text(["C7 → C8"])
+    assert district.lead.device(NORTH[0]).model == "C7"
+    press(page, "Sync now")
+    expect(page.locator("#report")).to_contain_text("Synced")
+    assert district.lead.device(NORTH[0]).model == "C8"
+
+
+def test_a_campus_is_cleared_and_any_campus_map_is_saved_as_it_is_shown(district, vendor):
+    campus_map = {"OU=North,DC=x": "North", '/The "Lab"': "E=mc²", "/South": "South"}
+    district.admin.add_connector("acme", kind="acme", key=KEY, campus="X", campus_map=campus_map)
+    path = "/admin/connectors/acme/settings"
+    with district.client("lead") as client:
+        shown = re.search('name="campus_map"[^>]*>([^<]*)', client.get(path).text)[1]
+        assert post(client, path, campus="", campus_map=html.unescape(shown)).status_code == 303
+        assert "has = in it" in post(client, path, campus_map="OU=North=North").text
+    [connector] = district.admin.connectors()
+    assert (connector.campus, connector.campus_map) == (None, campus_map)
+
+
 def test_a_user_is_added_let_in_and_deactivated(open_as, district):
     page = open_as("lead", "/admin/users/new")
     page.set_viewport_size({"width": 360, "height": 700})
@@ -99,7 +133,10 @@ def test_a_user_is_added_let_in_and_deactivated(open_as, district):
     press(page, "Make a sign-in link")
     token = page.locator("#secret").inner_text().removeprefix(f"{district.url}/sign-in/link?token=")
     assert district.app.redeem_link(token).user == MARKUP
+    district.admin.set_user(MARKUP, campuses=[])
     press(page, "Done")
+    expect(page.locator(".notice.warn")).to_contain_text("sees no device")
+    page.get_by_label("South").check()
     district.admin.set_user(MARKUP, revoke=["device.manage"])  # while the page shows it ticked
     page.get_by_label("Read the audit trail").check()
     press(page, "Save")

@@ -130,6 +130,21 @@ def test_a_double_click_makes_one_job(open_as, district):
     assert len(district.tech.jobs().items) == 1
 
 
+def test_a_confirmation_that_an_outage_left_in_doubt_makes_one_job(open_as, district, monkeypatch):
+    def submit_and_lose_the_answer(*arguments, **options):
+        monkeypatch.undo()
+        bulkjobs.Session.submit(*arguments, **options)
+        raise bulkjobs.Refusal(bulkjobs.Code.UNAVAILABLE, "The database went away.")
+
+    page = open_as("tech", "/new/location")
+    preview(page, "C02N001")
+    monkeypatch.setattr(bulkjobs.Session, "submit", submit_and_lose_the_answer)
+    press(page, "Update 1 device")
+    press(page, "Continue")
+    expect(page).to_have_url(re.compile("/jobs/"))
+    assert len(district.tech.jobs().items) == 1
+
+
 def test_refusals_and_reloads_keep_the_list(open_as, district):
     district.admin.configure(limits={"creations_per_minute": 1})
     district.tech.submit(bulkjobs.SetLocation("Gym"), ["C02N009"])

@@ -5,7 +5,7 @@ from datetime import timedelta
 from playwright.sync_api import expect
 
 import bulkjobs
-from tests.integration.console.district import NORTH, press, rows
+from tests.integration.console.district import MACS, NORTH, press, rows
 
 
 def test_a_move_shows_what_reached_each_connector_and_leads_to_the_retry(open_as, district, settle):
@@ -60,11 +60,54 @@ def test_a_grave_command_that_two_connectors_could_send_asks_which(open_as, dist
     assert district.lead.jobs().items[0].operation == "device.wipeUsers"
 
 
-def test_a_sick_connector_is_on_the_home_page(open_as, district, clock):
+def test_chromebooks_are_moved_to_a_unit_and_deprovisioned(open_as, district, settle):
+    google = district.connect("google", NORTH[:3], like="google", platform="chromeos")
+    page = open_as("lead", "/new/command")
+    page.locator("#list").fill("C02N001\nT-N002")
+    page.get_by_label("Command").select_option(label="Move to an organisational unit")
+    page.get_by_label("Organisational unit").fill("Leavers")
+    press(page, "Preview")
+    expect(page.get_by_role("alert")).to_contain_text("whole path")
+    page.get_by_label("Organisational unit").fill("/Leavers")
+    press(page, "Preview")
+    press(page, "Send to 2 devices")
+    expect(page.locator("#about")).to_contain_text("/Leavers")
+    settle()
+
+    press(page, "Send a command")
+    page.locator("#list").fill("C02N002")
+    page.get_by_label("Command").select_option(label="Deprovision")
+    press(page, "Preview")
+    expect(page.locator(".meta")).to_contain_text("retiring_device")
+    press(page, "Edit the list")
+    page.get_by_label("Reason").select_option(label="Upgrade transfer")
+    press(page, "Preview")
+    page.get_by_label("Type the number of devices").fill("2")
+    press(page, "Deprovision 1 device")
+    expect(page.get_by_role("alert")).to_be_visible()
+    page.get_by_label("Type the number of devices").fill("1")
+    press(page, "Deprovision 1 device")
+    expect(page.locator("#about")).to_be_visible()
+    settle()
+    move, end = bulkjobs.MoveOrgUnit("/Leavers"), bulkjobs.Deprovision("upgrade_transfer")
+    sent = [[each.operation for each in record.received] for record in google.records.values()]
+    assert sent == [[move], [move, end], []]
+
+
+def test_a_sick_connector_is_shown_with_a_step_that_the_reader_can_take(open_as, district, clock):
     district.enrol_macs()
+    job = district.lead.submit(bulkjobs.Restart(), MACS[:1])
+    district.admin.set_user("tech", grant=["job.supervise"])
     page = open_as("tech")
     expect(rows(page, "Connectors")).to_contain_text(["No known trouble"])
     district.admin.set_connector("mdm", push_expires=clock.now() - timedelta(days=1))
     page.reload()
     expect(page.locator(".notice.bad")).to_contain_text("push certificate of mdm expired")
     expect(page.get_by_text("Nothing needs you")).to_have_count(0)
+    with district.client("tech") as tech, district.client("lead") as lead:
+        for path in ("/", f"/jobs/{job.id}"):
+            his, hers = tech.get(path).text, lead.get(path).text
+            assert ("Ask your administrator." in his, "/admin" in his) == (True, False)
+            assert ("Ask your administrator." in hers, "See the connector" in hers) == (False, True)
+        for path in ("/admin/connectors", "/admin/connectors/mdm"):
+            assert "Needs attention" in lead.get(path).text

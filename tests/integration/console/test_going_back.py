@@ -26,10 +26,9 @@ def test_the_whole_draft_survives_each_step_and_is_sent_once(tab_as, district):
     tab.press("button.large")
     tab.press("td .primary[name=fix]")
     tab.reload()
-    is_whole("C02N001", "C02N002", "NOSUCH9")
-    tab.press("button.large")
+    tab.shows("#preview", "2 devices ready")
     tab.press("td [name=fix]")
-    for _ in range(4):
+    for _ in range(3):
         tab.back()
         is_whole("C02N001", "C02N002")
 
@@ -69,6 +68,18 @@ def test_ticks_and_the_form_that_they_led_to_come_back(tab_as):
     for _ in range(2):
         tab.back()
         tab.shows("#selected", "2 selected (1 not on this page)")
+
+
+def test_a_reloaded_preview_keeps_a_field_that_its_form_does_not_offer(tab_as, district):
+    for name, model in (("google", "C7"), ("jamf", "C8")):
+        district.connect(name, NORTH[:1], model=model)
+    tab = tab_as("tech", "/disagreements?field=model")
+    tab.click("#this-page")
+    tab.press("[value='fields/keep']")
+    tab.reload()
+    tab.shows("#preview", "“C7”, though jamf says “C8”")
+    tab.back()
+    tab.shows("h1", "Disagreements")
 
 
 def test_nothing_is_done_again(tab_as, district, settle):

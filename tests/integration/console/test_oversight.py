@@ -43,6 +43,10 @@ def test_a_supervisor_retries_only_with_the_commands_permission(district, settle
         assert f"{path}/retry" not in chief.get(path).text
         district.admin.set_user("chief", grant=["device.command"])
         assert "Retry 1 device" in chief.get(path).text
+        assert path in chief.get("/").text
+        waiting = district.lead.submit(bulkjobs.ShutDown(), MACS[5:6])
+        assert f'href="/jobs/{waiting.id}"' in chief.get(f"/devices/{MACS[5]}").text
+        assert waiting.id not in tech.get(f"/devices/{MACS[5]}").text
         assert "Everybody" not in tech.get("/jobs").text
         assert tech.get("/jobs?all=1").status_code == 403
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bulkjobs.adapters.postgres.devices import PostgresDevices
 from tests.integration.console.district import NORTH
 from tests.integration.console.tabs import PERSON, SLOW_SCANNER
 
@@ -79,15 +80,20 @@ def test_a_serial_and_then_its_new_tag_are_scanned_in_turn(tab_as, district):
     assert [district.tech.device(each).asset_tag for each in NORTH[:2]] == ["00417", "00418"]
 
 
-def test_a_stocktake_fills_in_as_it_is_scanned(tab_as, district):
+def test_a_stocktake_fills_in_as_it_is_scanned(tab_as, district, monkeypatch):
     district.put_in("Room 9", NORTH[:3])
     tab = tab_as("tech", "/new/stocktake")
+    tab.fill("#location", "library")
+    tab.shows("#tally", "117 Missing")
     tab.fill("#location", "room 9")
     tab.focus("#location")
     tab.shows("#tally", "0 Found 3 Missing 0 Strays 0 Unknown")
-    for scan in ("T-N001", "C02N002", "C02N050", "NOSUCH9"):
-        tab.scan(scan)
-    tab.shows("#tally", "2 Found 1 Missing 1 Strays 1 Unknown")
+    with monkeypatch.context() as patch:
+        patch.delattr(PostgresDevices, "page")  # a scan reads no more than the room
+        for scan in ("T-N001", "C02N002", "C02N050", "NOSUCH9"):
+            tab.scan(scan)
+        tab.shows("#tally", "2 Found 1 Missing 1 Strays 1 Unknown")
+    tab.shows("#earlier .warn", "C02N050 Stray: Laptop N050 · Library")
     assert district.tech.device("C02N001").verified_at is None
 
     tab.press("[value=record]")

@@ -1,19 +1,21 @@
 """From one sign-in link to a job that fails overnight, and the supervisor who finishes it."""
 
 import json
+import re
 
-import bulkjobs
-from bulkjobs.entrypoints.console.visit import SIGN_IN
+from tests.integration.console.district import post
 from tests.integration.http.support import client_of, ok
 from tests.support.apple_devices import Behaviour, make_devices
 from tests.support.fake_fleet import FakeFleet
 
 
 def first_token(link):
-    """The link signs its user in, who makes a token of their own."""
-    with client_of(link.partition("/sign-in")[0]) as browser, bulkjobs.connect() as app:
-        sign_in = browser.get(link).cookies[SIGN_IN]
-        return app.authenticate(sign_in, bulkjobs.Kind.SIGN_IN).create_token().token
+    """The link signs its user in to the console, where they make a token of their own."""
+    with client_of(link.partition("/sign-in")[0]) as browser:
+        assert 'href="/account"' in browser.get(link, follow_redirects=True).text
+        assert 'action="/account/tokens"' in browser.get("/account").text
+        page = post(browser, "/account/tokens", days="7")
+    return re.search(r'id="secret"[^>]*>([^<]+)', page.text)[1]
 
 
 def test_a_team_runs_it_with_nobody_on_the_server(

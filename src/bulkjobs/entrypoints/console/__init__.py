@@ -14,6 +14,7 @@ from bulkjobs.entrypoints.console.oidc import Provider
 from bulkjobs.entrypoints.console.pages import (
     account,
     admin,
+    approvals,
     audit,
     compose,
     confirming,
@@ -22,7 +23,6 @@ from bulkjobs.entrypoints.console.pages import (
     importing,
     job_actions,
     jobs,
-    oversight,
     recovery,
     selecting,
     sign_in,
@@ -37,7 +37,7 @@ from bulkjobs.entrypoints.http.problems import not_routed
 # The first match wins, and a device's address matches anything under /devices/.
 _SECTIONS = (
     sign_in, home, compose, stocktake, confirming, selecting, jobs, job_actions, importing,
-    recovery, oversight, audit, account, admin, tool_sheets, devices,
+    recovery, approvals, audit, account, admin, tool_sheets, devices,
 )  # fmt: skip
 _FOR_PROGRAMS = ("/api/", "/webhooks/")
 

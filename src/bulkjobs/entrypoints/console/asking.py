@@ -1,17 +1,25 @@
-"""What the forms that change settings share: a question first, and a refusal beside the form."""
+"""What the forms with no draft share: a question first, and a refusal beside the form."""
 
 from collections.abc import Callable
 from functools import wraps
 
 from starlette.responses import Response
 
+from bulkjobs.domain.jobs.device_list import check_count
 from bulkjobs.domain.refusals import Refusal
 from bulkjobs.entrypoints.console.gate import Decorator, Handler
+from bulkjobs.entrypoints.console.typed import whole_number
 from bulkjobs.entrypoints.console.visit import Visit
 
 
 def is_sure(visit: Visit) -> bool:
     return bool(visit.text("sure"))
+
+
+def check_typed_count(visit: Visit) -> None:
+    """Against the number that the page showed. Its confirmation says whether that still holds."""
+    shown, typed = (whole_number(visit.text(n), "number of devices") for n in ("shown", "expect"))
+    check_count(shown, typed, required=True)
 
 
 def ask(visit: Visit, question: str, consequence: str, button: str) -> Response:

@@ -68,8 +68,7 @@ CHANGES: Mapping[str, Change] = {
         "Retire",
         "Retire {devices}",
         "Retired {devices}.",
-        "The evidence of their final state is recorded, and it takes no more commands. "
-        "You can reinstate it later.",
+        "Each has its final state recorded, and takes no more commands until it is reinstated.",
         lands_on="/devices/retired",
     ),
     "delete": Change(

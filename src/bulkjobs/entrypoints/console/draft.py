@@ -34,7 +34,7 @@ class Draft:
     @classmethod
     def of(cls, visit: Visit, key: str, given: Mapping[str, object]) -> Self:
         if (task := visit.tasks.get(key)) is None:
-            raise Refusal(Code.FORBIDDEN, "Your permissions do not cover this. Ask your operator.")
+            raise Refusal(Code.FORBIDDEN, "You lack the permission. Ask your administrator.")
         names = (*_COMMON, *(each.name for each in task.inputs))
         typed = {name: text if isinstance(text := given.get(name), str) else "" for name in names}
         return cls(task, typed | {"draft": own_id(typed["draft"])})

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.refusals import Hint
 
 _READING = {"columns": "Columns", "sheet": "Sheet", "encoding": "Encoding"}
@@ -15,15 +16,20 @@ CONTROLS = {
 class Link(NamedTuple):
     label: str
     path: str
+    needs: str | None = None
 
 
+_CONNECTORS = Link("See the connectors", "/admin/connectors", Permission.ADMIN)
 _PAGES = {
-    "approvals": Link("See what awaits approval", "/approvals"),
-    "imports": Link("See the imports", "/imports"),
-    "release_campus": Link("Release the campus", "/new/care?choice=release"),
+    "add_campuses": Link("Add a campus", "/admin/campuses", Permission.ADMIN),
+    "approvals": Link("See what awaits approval", "/approvals", Permission.APPROVE),
+    "configure": Link("See the limits", "/admin/limits", Permission.ADMIN),
+    "imports": Link("See the imports", "/imports", Permission.INVENTORY),
+    "release_campus": Link("Release the campus", "/new/care?choice=release", Permission.INVENTORY),
     "jobs": Link("See your jobs", "/jobs"),
     "retry": Link("See what would be tried again", "/jobs/{job_id}/retry"),
-    "submit": Link("Send a command", "/new/command"),
+    "submit": Link("Send a command", "/new/command", Permission.COMMAND),
+    **dict.fromkeys(("receive_webhook", "set_connector", "test_connector"), _CONNECTORS),
 }
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,6 +19,7 @@ from bulkjobs.domain.text import counted, listing
 from bulkjobs.domain.times import in_words
 from bulkjobs.entrypoints import phrases
 from bulkjobs.entrypoints.console import hints, wording
+from bulkjobs.entrypoints.console.typed import as_assignments
 
 _STATIC = Path(__file__).with_name("static")
 _SERVER_TIME = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d (?:[A-Za-z]+|[+-]\d+))")
@@ -38,6 +40,11 @@ class Assets(StaticFiles):
 
 def device_path(serial: str) -> str:
     return f"/devices/{quote(serial, safe='')}"
+
+
+def menu(names: Iterable[str], blank: str) -> dict[str, str]:
+    """The label of each value, where choosing none is allowed."""
+    return {"": blank} | {name: name for name in names}
 
 
 def _time(at: datetime | str, style: str = "short") -> Markup:
@@ -89,13 +96,14 @@ TEMPLATES.globals |= {
     "link_for": hints.link_for,
 }
 TEMPLATES.filters |= {
+    "assignments": as_assignments,
     "counted": counted,
     "device_path": device_path,
     "job_title": wording.job_title,
     "json": json.dumps,
     "labelled": lambda names: {name: _words(name) for name in names},
     "listing": listing,
-    "menu": lambda items, blank: {"": blank} | {each.name: each.name for each in items},
+    "menu": menu,
     "name": wording.name_of,
     "number": "{:,}".format,
     "prose": _prose,

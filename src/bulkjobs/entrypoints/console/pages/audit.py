@@ -44,8 +44,7 @@ def _show(visit: Visit, refusal: Refusal | None = None, **found: object) -> Resp
     if refusal and not visit.may(Permission.AUDIT):
         raise refusal
     filters = {name: visit.text(name) for name in _FILTERS}
-    campuses = {"": "All campuses"} | {name: name for name in visit.me.campuses()}
-    return visit.show("audit", refusal, filters=filters, campuses=campuses, **found)
+    return visit.show("audit", refusal, filters=filters, campuses=visit.me.campuses(), **found)
 
 
 def _options(visit: Visit) -> AuditOptions:

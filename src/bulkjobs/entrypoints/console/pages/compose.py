@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pydantic import TypeAdapter
 from starlette.responses import JSONResponse, Response
 
 from bulkjobs.application.remote.catalogue import Sendable
@@ -12,7 +13,9 @@ from bulkjobs.domain.operations.commands import DEPROVISION_REASONS, QUERIES
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.entrypoints.console.draft import Draft
 from bulkjobs.entrypoints.console.gate import Pages
+from bulkjobs.entrypoints.console.rendering import menu
 from bulkjobs.entrypoints.console.tasks import Choice
+from bulkjobs.entrypoints.console.typed import carried
 from bulkjobs.entrypoints.console.visit import Visit
 from bulkjobs.entrypoints.http.limits import MAX_BODY_BYTES
 
@@ -20,6 +23,7 @@ pages = Pages()
 
 MOST_ANSWERED = 5_000  # of a longer list, only the last lines are looked up after each scan
 _LAST_LINES = 20
+_EXPECTED = TypeAdapter(tuple[dict[str, str], list[str]])
 _LINKED = ("draft", "choice", "location", "campus", "field")
 
 
@@ -45,8 +49,17 @@ def _answers(visit: Visit, draft: Draft) -> dict[str, Any]:
         return {"scans": visit.me.identify(entries[-_LAST_LINES:], by=draft.by), "of": len(entries)}
     answers: dict[str, Any] = {"scans": visit.me.identify(entries, by=draft.by)}
     if draft.task.key == "stocktake" and draft.is_complete:
-        count = visit.me.stocktake(serials=entries, by=draft.by, dry_run=True, **draft.given())
-        answers["stocktake"] = count
+        given = draft.given()
+        # The last answer says what the room holds, so only a new room reads the inventory.
+        room, expected = carried(_EXPECTED, visit.text("expected") or "[{}, []]")
+        answers["room"] = given
+        answers["stocktake"] = visit.me.stocktake(
+            serials=entries,
+            by=draft.by,
+            dry_run=True,
+            expected=expected if room == given else None,
+            **given,
+        )
     return answers
 
 
@@ -58,7 +71,7 @@ def suggest_locations(visit: Visit) -> Response:
 def show_form(
     visit: Visit, draft: Draft, refusal: Refusal | None = None, **values: Any
 ) -> Response:
-    if is_outage(refusal) and refusal:
+    if refusal and is_outage(refusal):
         return visit.hold(refusal)
     sendable = visit.me.sendable() if draft.task.key == "command" else None
     sends = any(choice.command for choice in draft.task.choices)
@@ -101,9 +114,9 @@ def _menus(
         names = [name for name in FIELDS if name in (*JOB_FIELDS, draft.typed["field"])]
         return {"field": {name: FIELDS[name].label.capitalize() for name in names}}
     if blank := {"care": "Choose one", "stocktake": "Any"}.get(draft.task.key):
-        return {"campus": {"": blank} | {name: name for name in visit.me.campuses()}}
+        return {"campus": menu(visit.me.campuses(), blank)}
     return {}
 
 
-def is_outage(refusal: Refusal | None) -> bool:
-    return refusal is not None and refusal.code is Code.UNAVAILABLE
+def is_outage(refusal: Refusal) -> bool:
+    return refusal.code is Code.UNAVAILABLE

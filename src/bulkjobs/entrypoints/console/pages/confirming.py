@@ -68,7 +68,7 @@ def _confirm(visit: Visit, draft: Draft) -> Response:
         options = draft.options()
         options["by"], options["expect"] = By.SERIAL, expected
         operation = draft.operation(visit.site.app)
-        job = visit.me.submit(operation, entries, key=visit.text("key"), **options)
+        job = visit.me.submit(operation, entries, key=visit.text("submission"), **options)
     except Refusal as refusal:
         # After an outage the job may have been made. Only the same form, with its key, can tell.
         return visit.hold(refusal) if is_outage(refusal) else show_preview(visit, draft, refusal)

@@ -4,6 +4,8 @@ from typing import Any
 
 from starlette.responses import Response
 
+from bulkjobs.application.inventory.views import DeviceCount
+from bulkjobs.application.paging import Page
 from bulkjobs.domain.inventory.fields import FIELDS, JOB_FIELDS
 from bulkjobs.domain.inventory.serials import normalise
 from bulkjobs.domain.refusals import Code, Refusal
@@ -42,7 +44,7 @@ def _show_list(visit: Visit, template: str, fixed: dict[str, Any], **values: Any
     return visit.show(
         template,
         devices=found,
-        matching=me.count_devices(**filters),
+        matching=_count(visit, found, **filters),
         retired=me.devices(**filters, retired=True, limit=20).items if is_retired_too else [],
         filters=filters,
         ticks=ticks,
@@ -50,6 +52,13 @@ def _show_list(visit: Visit, template: str, fixed: dict[str, Any], **values: Any
         fields=FIELDS,
         **values,
     )
+
+
+def _count(visit: Visit, shown: Page[Any], **filters: Any) -> DeviceCount:
+    """Few matches cost the most to count, and one page has them all."""
+    if shown.next_cursor or visit.text("cursor"):
+        return visit.me.count_devices(**filters)
+    return DeviceCount(len(shown.items), has_more=False)
 
 
 @pages.get("/devices/export", threads=FILES)
@@ -64,9 +73,8 @@ def export_disputed(visit: Visit) -> Response:
 
 @pages.get("/devices/retired")
 def retired(visit: Visit) -> Response:
-    me = visit.me
-    evidence, matching = me.retirements(**visit.paging), me.count_devices(retired=True)
-    return visit.show("retired", evidence=evidence, matching=matching)
+    evidence = visit.me.retirements(**visit.paging)
+    return visit.show("retired", evidence=evidence, matching=_count(visit, evidence, retired=True))
 
 
 @pages.get("/devices/retired/export", threads=FILES)

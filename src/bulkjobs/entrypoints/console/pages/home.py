@@ -20,7 +20,9 @@ _NEWS_FOR = timedelta(days=7)
 def home(visit: Visit) -> Response:
     me, may = visit.me, visit.may
     jobs = me.jobs(limit=_LATEST_JOBS).items
-    troubled = list(filter(_needs_attention, jobs))
+    everybodys = me.jobs(all=True, limit=_LATEST_JOBS).items if may(Permission.SUPERVISE) else []
+    others = [job for job in everybodys if job.creator != me.user]
+    troubled = list(filter(_needs_attention, [*jobs, *others]))
     return visit.show(
         "home",
         troubled=troubled,

@@ -9,6 +9,7 @@ from bulkjobs.application.paging import MAX_PAGE
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.refusals import Refusal, invalid
 from bulkjobs.domain.text import counted
+from bulkjobs.entrypoints.console.asking import check_typed_count, refused_on
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.hints import control_for
 from bulkjobs.entrypoints.console.typed import assignments
@@ -81,10 +82,10 @@ def held_moves(visit: Visit) -> Response:
 
 
 @pages.get("/imports/{import_id}")
-def past_import(visit: Visit, import_id: str, refusal: Refusal | None = None) -> Response:
+def past_import(visit: Visit, import_id: str) -> Response:
     record = visit.me.past_import(import_id)
     changes = visit.me.import_changes(record.id, **visit.paging)
-    return visit.show("past_import", refusal, record=record, changes=changes)
+    return visit.show("past_import", record=record, changes=changes)
 
 
 @pages.get("/imports/{import_id}/export", threads=FILES)
@@ -93,16 +94,16 @@ def export(visit: Visit, import_id: str) -> Response:
 
 
 @pages.get("/imports/{import_id}/undo", threads=FILES)
-def preview_undo(visit: Visit, import_id: str) -> Response:
+def preview_undo(visit: Visit, import_id: str, refusal: Refusal | None = None) -> Response:
     undo = visit.me.undo_import(import_id, dry_run=True)
-    return visit.show("undo_import", record=visit.me.past_import(import_id), undo=undo)
+    return visit.show("undo_import", refusal, record=visit.me.past_import(import_id), undo=undo)
 
 
 @pages.post("/imports/{import_id}/undo", threads=FILES)
+@refused_on(preview_undo)
 def undo(visit: Visit, import_id: str) -> Response:
-    try:
-        done = visit.me.undo_import(import_id, confirm=visit.text("confirm"))
-    except Refusal as refusal:
-        return past_import(visit, import_id, refusal)
+    if visit.text("shown"):
+        check_typed_count(visit)
+    done = visit.me.undo_import(import_id, confirm=visit.text("confirm"))
     devices = counted(len({change.serial for change in done.changes}), "device")
     return visit.report(f"The import was undone on {devices}.", f"/imports/{done.id}")

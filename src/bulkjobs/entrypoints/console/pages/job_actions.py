@@ -8,12 +8,11 @@ from starlette.responses import Response
 
 from bulkjobs.application.app import Session
 from bulkjobs.application.jobs.views import JobView, SerialReason
-from bulkjobs.domain.jobs.device_list import check_count
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.text import counted
+from bulkjobs.entrypoints.console.asking import check_typed_count
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.pages.jobs import show_job, undo_reach
-from bulkjobs.entrypoints.console.typed import whole_number
 from bulkjobs.entrypoints.console.visit import Visit
 
 pages = Pages()
@@ -82,8 +81,7 @@ def _retry(visit: Visit, job_id: str) -> Response:
         confirm=visit.text("confirm"),
     )
     if _is_grave(visit, visit.me.job(job_id)) and retry(dry_run=True).released:
-        shown = whole_number(visit.text("shown"), "number of devices")
-        check_count(shown, whole_number(visit.text("expect"), "number of devices"), required=True)
+        check_typed_count(visit)
     done = retry()
     woken = f", and woke {done.woken:,} again" if done.woken else ""
     left = f" It left {len(done.skipped):,} alone." if done.skipped else ""

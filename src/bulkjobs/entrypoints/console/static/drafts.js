@@ -22,6 +22,10 @@ function restoreDraft({ fields }) {
   const early = draftForm.elements.list.value; // scanned before this script had loaded
   for (const name of draftForm.dataset.draft.split(" ")) {
     const control = draftForm.elements[name];
+    // A menu that lacks the value would quietly choose another. The server says if it will not do.
+    if (control?.options && fields[name] && ![...control.options].some(({ value }) => value === fields[name])) {
+      control.add(new Option(fields[name]));
+    }
     if (control?.type === "checkbox") control.checked = Boolean(fields[name]);
     else if (control && (fields[name] || name !== "choice")) control.value = fields[name] ?? "";
     if (fields[name]) control?.closest?.("details")?.toggleAttribute("open", true);
@@ -62,5 +66,7 @@ if (draftForm) {
   }
   draftForm.addEventListener("input", () => keepDraft(true));
   draftForm.addEventListener("submit", () => keepDraft());
+  // Sent before the page has loaded, so the preview takes its place in the history.
+  if (isReloadedPreview && earlier?.fields) draftForm.requestSubmit();
 }
 if (byId("unfinished")) kept.keys("draft/").forEach(offer);

@@ -16,11 +16,13 @@ const kept = {
 
 function suggestLocations(datalist) {
   const field = document.querySelector(`[list="${datalist.id}"]`);
-  let timer;
+  let timer, asked;
   const load = async () => {
     const typed = field.value;
+    if (typed === asked) return; // as after a scan that passed through the field
+    asked = typed;
     const response = await fetch(`${datalist.dataset.source}?${new URLSearchParams({ containing: typed })}`);
-    if (response.ok && !response.redirected && typed === field.value) {
+    if (response.ok && !response.redirected && typed === asked) {
       datalist.replaceChildren(...(await response.json()).map((name) => new Option("", name)));
     }
   };
@@ -42,10 +44,15 @@ addEventListener("submit", (event) => {
 }, { capture: true });
 
 const made = new URLSearchParams(location.search).get("made");
+const isReloadedPreview = history.state === "preview" && performance.getEntriesByType("navigation")[0]?.type === "reload";
 // Back or reload on the answer to a form would send that form again, or give the browser's error.
-history.replaceState(null, "", document.body.dataset.address + location.hash);
+history.replaceState(byId("preview")?.id, "", document.body.dataset.address + location.hash);
 // A page from the back/forward cache would offer what may have been done or corrected since.
-addEventListener("pageshow", (event) => event.persisted && location.reload());
+addEventListener("pageshow", (event) => {
+  if (!event.persisted) return;
+  history.replaceState(null, "");
+  location.reload();
+});
 
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 for (const field of document.querySelectorAll("[name=zone]")) field.value ||= zone;

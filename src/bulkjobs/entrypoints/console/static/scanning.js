@@ -41,7 +41,7 @@ function takeBack(keys) {
 async function takeIfKnown(keys) {
   const [{ control }, text] = [keys[0], textOf(keys)];
   const page = await askAbout(draftForm, { list: text }).catch(() => null);
-  if (!page?.querySelector("#answer .good") || !control.value.includes(text)) return;
+  if (!page?.querySelector("#answer .scan:not(.bad)") || !control.value.includes(text)) return;
   control.value = control.value.replace(text, "");
   takeScan(text);
 }

@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from bulkjobs.application.app import Admin
 from bulkjobs.application.context import no_such
+from bulkjobs.application.remote.connector_states import ConnectorState
 from bulkjobs.application.remote.connectors import ConnectorView, KindView
 from bulkjobs.entrypoints.console.asking import ask, is_sure, refused_on
 from bulkjobs.entrypoints.console.gate import Pages
@@ -17,14 +18,19 @@ pages = Pages()
 
 @pages.get("/admin/connectors")
 def connectors(visit: Visit, admin: Admin) -> Response:
-    return visit.show("admin/connectors", connectors=admin.connectors(), kinds=kinds_of(admin))
+    return visit.show(
+        "admin/connectors",
+        connectors=admin.connectors(),
+        states=_states(visit),
+        kinds=kinds_of(admin),
+    )
 
 
 @pages.get("/admin/connectors/{name}")
 def connector(visit: Visit, admin: Admin, name: str, **outcome: Any) -> Response:
     found = connector_named(admin, name)
-    kind = kinds_of(admin).get(found.kind)
-    return visit.show("admin/connector", connector=found, kind=kind, **outcome)
+    kind, state = kinds_of(admin).get(found.kind), _states(visit).get(name)
+    return visit.show("admin/connector", connector=found, kind=kind, state=state, **outcome)
 
 
 @pages.post("/admin/connectors/{name}/test", threads=FILES)
@@ -36,9 +42,9 @@ def test(visit: Visit, admin: Admin, name: str) -> Response:
 @pages.post("/admin/connectors/{name}/sync", threads=FILES)
 @refused_on(connector)
 def sync(visit: Visit, admin: Admin, name: str) -> Response:
-    allow_moves = bool(visit.text("allow_moves"))
-    report = admin.sync_connector(name, dry_run=not is_sure(visit), allow_moves=allow_moves)
-    return connector(visit, admin, name, report=report)
+    terms = {each: True for each in ("prefer", "allow_moves") if visit.text(each)}
+    report = admin.sync_connector(name, dry_run=not is_sure(visit), **terms)
+    return connector(visit, admin, name, report=report, terms=terms)
 
 
 @pages.post("/admin/connectors/{name}/remove")
@@ -52,6 +58,10 @@ def remove(visit: Visit, admin: Admin, name: str) -> Response:
         return ask(visit, f"Remove {connector_named(admin, name).name}?", consequence, "Remove it")
     admin.remove_connector(name, force=force)
     return visit.report(f"Removed {name}.", "/admin/connectors")
+
+
+def _states(visit: Visit) -> dict[str, ConnectorState]:
+    return {each.name: each for each in visit.me.connector_states()}
 
 
 def kinds_of(admin: Admin) -> dict[str, KindView]:
