@@ -73,7 +73,7 @@ def test_the_certificates_date_feeds_warnings_refusals_and_the_diagnosis(school,
     diagnosis = me.diagnose(job.id)
     webhook = ["no_receipts"] if kind.kind == "nanomdm" else []
     assert codes(diagnosis) == ["push_certificate_expired", *webhook, "offline"]
-    assert "Renew" in diagnosis.next_step
+    assert "must renew" in diagnosis.next_step
     for refused in (lambda: me.retry(job.id), lambda: me.submit(Restart(), [other.serial])):
         with pytest.raises(Refusal) as refusal:
             refused()
