@@ -12,6 +12,8 @@ from benchmarks.support.daemon import BULKJOBS
 from benchmarks.support.district import USER, District
 from benchmarks.support.web import serving
 
+DRIVERS = "sqlalchemy, psycopg"
+
 
 @pytest.fixture(autouse=True)
 def _compiled(monkeypatch, tmp_path):
@@ -25,16 +27,16 @@ def process(command, check):
     assert check(outputs[0])
 
 
-def compare(race, arguments, check, imports, goal, what):
+def compare(race, arguments, check, imports, goal, what, where=None):
     seconds = race.run(
         {
             "ours": partial(process, [BULKJOBS, *arguments], check),
             "bare": partial(process, [sys.executable, "-c", f"import {imports}"], "".__eq__),
         },
-        rounds=7,
+        rounds=15,
     )
     race.report_ratio(
-        f"`bulkjobs {what}` over `import {imports}`",
+        f"`bulkjobs {what}`{f' {where},' if where else ''} over `import {imports}`",
         seconds["ours"] / seconds["bare"],
         f"{seconds['ours'] * 1000:.0f} and {seconds['bare'] * 1000:.0f} ms",
         at_most=goal,
@@ -45,42 +47,28 @@ def test_help(race):
     compare(race, ["--help"], lambda output: "set-location" in output, "click", 4, "--help")
 
 
-def test_jobs_list(race, url):
+@pytest.fixture
+def school(url):
+    """A check that an output lists its ten jobs, and a token."""
     with District(url) as district:
         district.add("school", 5_000)
         jobs = [district.submit("school")[1] for _ in range(10)]
         district.app.run_until_idle()
-
-    def lists_all(output):
-        return all(job.id[:8] in output for job in jobs)
-
-    arguments = ["jobs", "list", "--database", url]
-    compare(race, arguments, lists_all, "sqlalchemy, psycopg", 1.5, "jobs list")
+        token = district.app.admin().create_token(USER).token
+    return lambda output: all(job.id[:8] in output for job in jobs), token
 
 
-def test_jobs_list_over_http(race, url, monkeypatch):
-    with District(url) as district:
-        district.add("school", 5_000)
-        jobs = [district.submit("school")[1] for _ in range(10)]
-        district.app.run_until_idle()
-        monkeypatch.setenv("BULKJOBS_TOKEN", district.app.admin().create_token(USER).token)
+def test_jobs_list(race, url, school):
+    arguments, (lists_all, _) = ["jobs", "list", "--database", url], school
+    compare(race, arguments, lists_all, DRIVERS, 1.3, "jobs list")
 
-    def lists_all(output):
-        return all(job.id[:8] in output for job in jobs)
 
-    command = [BULKJOBS, "jobs", "list"]
+def test_jobs_list_over_http(race, url, school, monkeypatch):
+    """In half of what it took on the database in 0.1, which was at best 1.5 times the imports."""
+    lists_all, token = school
+    monkeypatch.setenv("BULKJOBS_TOKEN", token)
     with serving(url) as address:
         monkeypatch.setenv("BULKJOBS_URL", address)
-        seconds = race.run(
-            {
-                "server": partial(process, command, lists_all),
-                "database": partial(process, [*command, "--database", url], lists_all),
-            },
-            rounds=15,
+        compare(
+            race, ["jobs", "list"], lists_all, DRIVERS, 1.5 / 2, "jobs list", "through a server"
         )
-    race.report_ratio(
-        "`bulkjobs jobs list` through a server, over the same on the database",
-        seconds["server"] / seconds["database"],
-        f"{seconds['server'] * 1000:.0f} and {seconds['database'] * 1000:.0f} ms",
-        at_most=0.5,
-    )

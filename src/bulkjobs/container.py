@@ -18,7 +18,6 @@ from dependency_injector import providers
 from bulkjobs.adapters.connectors.kinds import HttpGateways
 from bulkjobs.adapters.embedded import Cluster, default_home
 from bulkjobs.adapters.embedded.binaries import find_clients
-from bulkjobs.adapters.memory.fleet import SimulatedFleet, WithSimulatedFleet
 from bulkjobs.adapters.notifier import AppriseNotifier
 from bulkjobs.adapters.spool import FolderSpool
 from bulkjobs.adapters.vault import FernetVault, GivenKeys, KeyStore
@@ -34,6 +33,7 @@ from bulkjobs.ports.storage import Storage
 from bulkjobs.ports.vault import Vault
 
 if TYPE_CHECKING:
+    from bulkjobs.adapters.memory.fleet import SimulatedFleet
     from bulkjobs.adapters.postgres.backups import Backups
 
 EMBEDDED, MEMORY = "embedded://", "memory://"
@@ -48,12 +48,12 @@ class Container:
         clock: Clock | None = None,
         operations: Iterable[type[LocalOperation]] = (),
         secret_key: str | None = None,
-        fleet: SimulatedFleet | None = None,
+        fleet: "SimulatedFleet | None" = None,
     ) -> None:
         url = url or os.environ.get("BULKJOBS_DATABASE_URL") or EMBEDDED
         secret_key = secret_key or os.environ.get("BULKJOBS_SECRET_KEY")
         self.kind = next((kind for kind in (EMBEDDED, MEMORY) if url.startswith(kind)), "server")
-        kind = providers.Object(self.kind)
+        self.is_embedded, kind = self.kind == EMBEDDED, providers.Object(self.kind)
 
         self.cluster = providers.Singleton(_cluster, url.removeprefix(EMBEDDED))
         self.database_url = providers.Selector(
@@ -72,7 +72,7 @@ class Container:
         own_keys: providers.Provider[KeyStore] = providers.Selector(kind, **by_kind)
         given = GivenKeys(secret_key, os.environ.get("BULKJOBS_NEW_SECRET_KEY"))
         self.keys = providers.Object(given) if secret_key else own_keys
-        folder = self.cluster().home if self.kind == EMBEDDED else None
+        folder = self.cluster().home if self.is_embedded else None
         self.storage = providers.Singleton(
             _storage, self.database_url, clock, authorisation, folder
         )
@@ -123,10 +123,14 @@ def _storage(
 
 
 def _gateways(
-    vault: Vault, storage: Storage, fleet: SimulatedFleet | None, clock: Clock | None
+    vault: Vault, storage: Storage, fleet: "SimulatedFleet | None", clock: Clock | None
 ) -> Gateways:
     real = HttpGateways(vault, storage.quotas)
-    return WithSimulatedFleet(real, fleet, clock) if fleet else real
+    if not fleet:
+        return real
+    from bulkjobs.adapters.memory.fleet import WithSimulatedFleet
+
+    return WithSimulatedFleet(real, fleet, clock)
 
 
 def _random_key() -> str:

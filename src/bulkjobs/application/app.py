@@ -1,49 +1,14 @@
 """The public API. `Session` and `Admin` are tables of contents: each name is a use case."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from __future__ import annotations
 
-from bulkjobs.application import doctor
-from bulkjobs.application.access import campuses, destinations, signing_in, tenants, users
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from bulkjobs.application import deferred
 from bulkjobs.application.context import Caller, Context, Scope, no_such, record
-from bulkjobs.application.inventory import (
-    audit_trail,
-    importing,
-    keep,
-    move_and_delete,
-    past_imports,
-    read_devices,
-    retire,
-    scans,
-    sources,
-    stocktake,
-    syncing,
-)
-from bulkjobs.application.jobs import (
-    approvals,
-    control,
-    diagnose,
-    prune,
-    read_jobs,
-    read_targets,
-    retry,
-    submit,
-    undo,
-    write_back,
-)
-from bulkjobs.application.remote import (
-    catalogue,
-    connector_setup,
-    connector_states,
-    connectors,
-    pins,
-    resolve,
-    restores,
-    secret_key,
-)
-from bulkjobs.application.remote.webhooks import Inbox
-from bulkjobs.application.worker import run_job
-from bulkjobs.application.worker.sweep import Observer, Worker, WorkerSettings
 from bulkjobs.domain.access.credentials import Kind
 from bulkjobs.domain.access.grants import FIRST_USERS_PERMISSIONS
 from bulkjobs.domain.access.tenants import DEMO, Tenant, User, checked_slug, is_slug, no_such_tenant
@@ -51,6 +16,62 @@ from bulkjobs.domain.operations.base import Operation
 from bulkjobs.domain.refusals import Code, Hint, Refusal, invalid
 from bulkjobs.domain.text import has_control, listing
 from bulkjobs.ports.storage import Backlog, Check, Gate
+
+if TYPE_CHECKING:
+    from bulkjobs.application import doctor
+    from bulkjobs.application.access import campuses, destinations, signing_in, tenants, users
+    from bulkjobs.application.inventory import (
+        audit_trail,
+        importing,
+        keep,
+        move_and_delete,
+        past_imports,
+        read_devices,
+        retire,
+        scans,
+        sources,
+        stocktake,
+        syncing,
+    )
+    from bulkjobs.application.jobs import (
+        approvals,
+        control,
+        diagnose,
+        prune,
+        read_jobs,
+        read_targets,
+        retry,
+        submit,
+        undo,
+        write_back,
+    )
+    from bulkjobs.application.locked_job import Step
+    from bulkjobs.application.remote import (
+        catalogue,
+        connector_setup,
+        connector_states,
+        connectors,
+        pins,
+        resolve,
+        restores,
+        secret_key,
+        webhooks,
+    )
+    from bulkjobs.application.worker import run_job, sweep
+else:  # the same modules, each loaded at its first use
+    doctor = deferred.Module("doctor")
+    globals().update(
+        deferred.modules(
+            access="campuses destinations signing_in tenants users",
+            inventory="audit_trail importing keep move_and_delete past_imports read_devices "
+            "retire scans sources stocktake syncing",
+            jobs="approvals control diagnose prune read_jobs read_targets retry submit undo "
+            "write_back",
+            remote="catalogue connector_setup connector_states connectors pins resolve restores "
+            "secret_key webhooks",
+            worker="run_job sweep",
+        )
+    )
 
 
 class Session(Caller):
@@ -119,7 +140,7 @@ class Session(Caller):
     sendable = catalogue.sendable
     connector_states = connector_states.connector_states
 
-    def admin(self) -> "Admin":
+    def admin(self) -> Admin:
         """For a holder of `tenant.admin`, which every call checks anew."""
         return Admin(self.context, self.tenant, administrator=self.user)
 
@@ -175,8 +196,6 @@ class App:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._storage = context.storage
-        self._inbox = Inbox(context)
-        self.receive_webhook, self.spooling = self._inbox.receive, self._inbox.spooling
 
     def __enter__(self) -> Self:
         return self
@@ -273,9 +292,9 @@ class App:
         """An operation from its name and its input as JSON values."""
         return self._context.operations.parse(name, given)
 
-    def worker(self, observer: Observer | None = None, **settings: Any) -> Worker:
+    def worker(self, observer: sweep.Observer | None = None, **settings: Any) -> sweep.Worker:
         """`settings` are those of `WorkerSettings`. `observer` hears of each committed slice."""
-        return Worker(self._context, WorkerSettings(**settings), observer)
+        return sweep.Worker(self._context, sweep.WorkerSettings(**settings), observer)
 
     def link_notices_to(self, public_url: str) -> None:
         """The console that this process's notices link to, in place of BULKJOBS_PUBLIC_URL."""
@@ -307,6 +326,20 @@ class App:
 
     def doctor(self) -> list[Check]:
         return doctor.examine(self._context)
+
+    @cached_property
+    def _inbox(self) -> webhooks.Inbox:
+        return webhooks.Inbox(self._context)
+
+    def receive_webhook(
+        self, tenant: str, name: str, body: bytes, headers: Mapping[str, str]
+    ) -> Sequence[Step]:
+        return self._inbox.receive(tenant, name, body, headers)
+
+    def spooling(
+        self, observe: Callable[[Step], None] = lambda _: None
+    ) -> AbstractContextManager[None]:
+        return self._inbox.spooling(observe)
 
     def spooled(self) -> int:
         """How many webhooks wait in this machine's spool."""

@@ -1,6 +1,7 @@
 """What the command line and the console say alike."""
 
-from bulkjobs.application.inventory.views import WaitingView
+from typing import TYPE_CHECKING
+
 from bulkjobs.application.jobs.views import JobView, ResolvedView
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.answers import Answer
@@ -9,6 +10,9 @@ from bulkjobs.domain.jobs.targets import PENDING
 from bulkjobs.domain.remote.pins import PinState
 from bulkjobs.domain.remote.retirement import FinalCheck
 from bulkjobs.domain.text import counted
+
+if TYPE_CHECKING:
+    from bulkjobs.application.inventory.views import WaitingView
 
 UNREADABLE_PIN = (
     "An unreadable PIN is damaged, or was stored with another secret key. "
@@ -70,7 +74,7 @@ def who_resolved(resolved: ResolvedView) -> str:
     return f"{resolved.by or 'A person'} confirmed that it {outcome}"
 
 
-def why_waiting(waiting: WaitingView) -> str:
+def why_waiting(waiting: "WaitingView") -> str:
     if waiting.hold:
         return f"Its job is on hold ({waiting.hold})."
     if waiting.reason:

@@ -1,7 +1,5 @@
 import re
 import shlex
-import subprocess
-import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -45,18 +43,3 @@ def test_version(capsys):
 def test_a_group_alone_shows_its_commands(capsys):
     assert main(["jobs"]) == 2
     assert "retry" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("arguments", "unwanted"),
-    [
-        (["--help"], {"pydantic", "rich", "bulkjobs.application", "bulkjobs.container"}),
-        (["jobs", "list", "--database", "memory://"], {"rich", "fastapi"}),
-    ],
-)
-def test_a_command_loads_only_what_it_needs(arguments, unwanted):
-    script = (
-        f"import sys, bulkjobs.entrypoints.cli as cli; cli.main({arguments}); print(*sys.modules)"
-    )
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert unwanted & set(loaded) == set()

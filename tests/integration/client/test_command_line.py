@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from tests.integration.cli.conftest import Cli
+from tests.integration.cli.test_start_up import NOT_FOR_A_LIST, loaded_by
 from tests.support.vendors.snipeit import FakeSnipeIt
 
 # What Windows lacks, and what only the database's or the server's side needs.
@@ -46,6 +47,10 @@ def bare(script, *arguments, status=0):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done.stdout + done.stderr
+
+
+def test_a_list_loads_only_its_own_use_case(laptop):
+    assert loaded_by("jobs", "list") & {*NOT_FOR_A_LIST, "bulkjobs.adapters"} == set()
 
 
 def test_a_days_work_needs_no_driver_and_nothing_of_unix(laptop, worker, home, tmp_path):

@@ -11,7 +11,7 @@ from bulkjobs.protocol.table import ROUTES, WITHOUT_ROUTE
 
 
 def calls_of(owner, prefix=""):
-    members = vars(owner).items()
+    members = ((name, getattr(owner, name)) for name in vars(owner))
     return {prefix + name for name, each in members if inspect.isfunction(each) and name[0] != "_"}
 
 

@@ -10,12 +10,22 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.string import TextLoader
-from sqlalchemy import Connection, Engine, NullPool, create_engine
+from sqlalchemy import (
+    Connection,
+    Engine,
+    NullPool,
+    Pool,
+    PoolProxiedConnection,
+    QueuePool,
+    create_engine,
+)
 
 from bulkjobs.adapters.postgres import citus, schema
 from bulkjobs.adapters.postgres.errors import DATABASE_ERRORS, fault_of
 from bulkjobs.adapters.postgres.pipeline import Pipeline
 from bulkjobs.domain.refusals import Code, Hint, Refusal
+
+Borrowed = Connection | PoolProxiedConnection
 
 POOL_SIZE = 16
 
@@ -74,22 +84,13 @@ class PooledConnection:
 
 
 class Database:
-    def __init__(self, url: str, folder: Path | None = None) -> None:
+    """Only `for_host` does it lend SQLAlchemy's connections, whose dialect is slow to load."""
+
+    def __init__(self, url: str, folder: Path | None = None, *, for_host: bool = False) -> None:
         self.folder = folder  # of its data, if it is the embedded one
         self.parameters = _CONNECTION_DEFAULTS | _parse(url)
-        self._engine = self._new_engine(
-            pool_size=POOL_SIZE, max_overflow=0, pool_timeout=10, pool_use_lifo=True
-        )
-
-    def _new_engine(self, **pooling: Any) -> Engine:
-        return create_engine(
-            "postgresql+psycopg://",
-            creator=self.connect,
-            isolation_level="AUTOCOMMIT",  # a transaction begins with our own first statement
-            use_native_hstore=False,
-            hide_parameters=True,
-            **pooling,
-        )
+        pool = QueuePool(self._dbapi, POOL_SIZE, max_overflow=0, timeout=10, use_lifo=True)
+        self._engine = _engine_on(pool) if for_host else _BareEngine(pool)
 
     def connect(self) -> psycopg.Connection[Any]:
         """A connection of the caller's own, outside the pool."""
@@ -100,7 +101,11 @@ class Database:
         driver.execute("SET TimeZone = 'UTC'; SET DateStyle = 'ISO'")
         return driver
 
-    def borrow(self) -> tuple[Connection, PooledConnection]:
+    def _dbapi(self) -> Any:
+        """SQLAlchemy's type for a connection does not admit psycopg's."""
+        return self.connect()
+
+    def borrow(self) -> tuple[Borrowed, PooledConnection]:
         connection = self._engine.connect()
         if (link := connection.info.get("link")) is None:
             try:
@@ -113,7 +118,7 @@ class Database:
 
     def upgrade(self) -> None:
         # On a connection of its own, since those in the pool have dropped their rights.
-        engine = self._new_engine(poolclass=NullPool)
+        engine = _engine_on(NullPool(self._dbapi))
         try:
             with engine.connect() as connection:
                 schema.upgrade(connection, driver_of(connection))
@@ -135,12 +140,34 @@ class Database:
         self._engine.dispose()
 
 
+def _engine_on(pool: Pool) -> Engine:
+    return create_engine(
+        "postgresql+psycopg://",
+        pool=pool,
+        isolation_level="AUTOCOMMIT",  # a transaction begins with our own first statement
+        use_native_hstore=False,
+        hide_parameters=True,
+    )
+
+
+class _BareEngine:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+
+    def connect(self) -> PoolProxiedConnection:
+        return self._pool.connect()
+
+    def dispose(self) -> None:
+        self._pool.dispose()
+        self._pool = self._pool.recreate()
+
+
 def is_behind_pooler(driver: psycopg.Connection[Any]) -> bool:
     """A pooler such as PgBouncer gives its client a process id of its own making."""
     return driver.execute("SELECT pg_backend_pid()").fetchone() != (driver.info.backend_pid,)
 
 
-def _fit_out(connection: Connection) -> PooledConnection:
+def _fit_out(connection: Borrowed) -> PooledConnection:
     driver = driver_of(connection)
     schema.require_current(schema.revision_of(driver))
     settings = list(SETTINGS)
@@ -169,8 +196,9 @@ def _fit_out(connection: Connection) -> PooledConnection:
     return link
 
 
-def driver_of(connection: Connection) -> psycopg.Connection[Any]:
-    driver = connection.connection.driver_connection
+def driver_of(connection: Borrowed) -> psycopg.Connection[Any]:
+    pooled = connection.connection if isinstance(connection, Connection) else connection
+    driver = pooled.driver_connection
     assert isinstance(driver, psycopg.Connection)
     return driver
 

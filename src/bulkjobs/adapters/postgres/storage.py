@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from bulkjobs.adapters.postgres import citus, schema
-from bulkjobs.adapters.postgres.database import Database, driver_of
+from bulkjobs.adapters.postgres.database import Database
 from bulkjobs.adapters.postgres.listener import listening
 from bulkjobs.adapters.postgres.quotas import PostgresQuotas
 from bulkjobs.adapters.postgres.transaction import Opening, Transaction
@@ -55,7 +55,7 @@ class PostgresStorage:
         authorisation: AuthorisationFactory | None = None,
         folder: Path | None = None,
     ) -> None:
-        self._database = Database(url, folder)
+        self._database = Database(url, folder, for_host=authorisation is not None)
         self._clock, self._authorisation = clock, authorisation
         self.quotas = PostgresQuotas(self._database)
 
@@ -125,7 +125,7 @@ class PostgresStorage:
             # With no tenant named, a sound policy shows nothing.
             for table in ("tenants", "devices", "jobs", "targets", "audit"):
                 unprotected |= {table for _ in sql.rows(f"SELECT FROM bulkjobs.{table} LIMIT 1")}
-            sharding = citus.checks(driver_of(sql.connection))
+            sharding = citus.checks(sql.driver)
         exposed = (
             f"It does not bind {login} on: {', '.join(sorted(unprotected))}. For each, run ALTER "
             "TABLE bulkjobs.NAME ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY, and drop any "

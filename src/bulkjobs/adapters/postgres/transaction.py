@@ -1,7 +1,7 @@
 """One transaction on one connection.
 
-Statements on the hot path are written out as SQL and go down the pipeline, with each batch
-as one array or JSON parameter. The rest are built with SQLAlchemy Core.
+Statements are written out as SQL and go down the pipeline, with each batch
+as one array or JSON parameter.
 """
 
 import json
@@ -14,9 +14,9 @@ from typing import Any, Self
 
 import psycopg
 from psycopg.pq import TransactionStatus
-from sqlalchemy import Connection, Executable
+from sqlalchemy import Connection
 
-from bulkjobs.adapters.postgres.database import Database, PooledConnection
+from bulkjobs.adapters.postgres.database import Borrowed, Database, PooledConnection
 from bulkjobs.adapters.postgres.errors import DATABASE_ERRORS, fault_of
 from bulkjobs.adapters.postgres.pipeline import Row
 
@@ -29,7 +29,7 @@ _JSON_ESCAPE = re.compile(r"\\(?:u....|.)")
 class Transaction:
     """`opening` holds the first statements, which travel with BEGIN; `opened` gets their rows."""
 
-    _connection: Connection
+    _connection: Borrowed
     _link: PooledConnection
 
     def __init__(self, database: Database, opening: Opening, tenant: str | None = None) -> None:
@@ -96,13 +96,15 @@ class Transaction:
 
     @property
     def connection(self) -> Connection:
-        """SQLAlchemy's way into this transaction."""
+        """A host's way into this transaction."""
+        assert isinstance(self._connection, Connection)
         self._link.pipeline.flush()
         return self._connection
 
-    def execute(self, statement: Executable, parameters: Any = None) -> list[Row]:
-        result = self.connection.execute(statement, parameters)
-        return list(result) if result.returns_rows else []
+    @property
+    def driver(self) -> psycopg.Connection[Any]:
+        self._link.pipeline.flush()
+        return self._link.driver
 
     def commit(self) -> None:
         if self._link.driver.pgconn.transaction_status != TransactionStatus.INTRANS:

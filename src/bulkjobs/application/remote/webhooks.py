@@ -54,7 +54,7 @@ class Inbox:
         return self._store(queue, events) if events else ()
 
     @contextmanager
-    def spooling(self, observe: StepObserver = lambda _: None) -> Iterator[None]:
+    def spooling(self, observe: StepObserver) -> Iterator[None]:
         """Within it, what the database cannot take now waits on disk, and is committed later."""
         self._receivers.load()
         try:

@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 from bulkjobs.domain.refusals import Code, Refusal, invalid
-from bulkjobs.entrypoints.cli.collector import collect_rarely
 from bulkjobs.entrypoints.cli.exits import ExitStatus, Interrupted, Refused
 from bulkjobs.entrypoints.cli.root import root
+from bulkjobs.entrypoints.cli.start_up import collect_rarely
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

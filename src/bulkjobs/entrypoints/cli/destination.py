@@ -3,13 +3,15 @@
 import os
 from typing import TYPE_CHECKING
 
-from bulkjobs.application.app import App, Session
+from bulkjobs.application.app import Session
 from bulkjobs.domain.refusals import Code, Refusal, invalid
 from bulkjobs.domain.text import quoted
 from bulkjobs.entrypoints.cli import saved_login
+from bulkjobs.entrypoints.cli.start_up import hiding
 
 if TYPE_CHECKING:
     from bulkjobs.client import Server
+    from bulkjobs.container import Container
 
 
 def chosen_server(database: str | None, *, is_option: bool) -> "Server | None":
@@ -30,10 +32,13 @@ def chosen_server(database: str | None, *, is_option: bool) -> "Server | None":
     return Server(url, token or (saved.token if saved and is_its_own else None))
 
 
-def open_database(database: str | None) -> App:
+def container_for(database: str | None) -> "Container":
+    # dependency-injector would load these, if it found them, for settings that we do not use.
+    with hiding("yaml", "pydantic", "pydantic_settings"):
+        import dependency_injector.providers  # noqa: F401
     from bulkjobs.container import Container
 
-    return Container(database).app()
+    return Container(database)
 
 
 def needs_the_database(server: "Server", command: str) -> Refusal:

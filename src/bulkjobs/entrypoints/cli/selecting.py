@@ -7,9 +7,9 @@ from typing import Annotated, Any, TypeVar
 from bulkjobs.application.inventory.views import DeviceView
 from bulkjobs.application.paging import Selected
 from bulkjobs.domain.text import counted
-from bulkjobs.entrypoints.cli.files import File, ListReader, Serials
 from bulkjobs.entrypoints.cli.framework import From
 from bulkjobs.entrypoints.cli.output import Output
+from bulkjobs.entrypoints.cli.reading import File, ListReader, Serials
 from bulkjobs.entrypoints.cli.screen import DIM, YELLOW
 from bulkjobs.entrypoints.cli.shared import DryRun, Out
 from bulkjobs.entrypoints.cli.show.devices import DEVICES

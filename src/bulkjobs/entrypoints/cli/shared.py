@@ -13,6 +13,7 @@ from bulkjobs.entrypoints.cli.parameters import Argument, Option
 
 if TYPE_CHECKING:
     from bulkjobs.client import Server
+    from bulkjobs.container import Container
 
 _Database = Annotated[
     str | None,
@@ -82,8 +83,15 @@ def _database(ctx: Context, server: Through, database: _Database = None) -> str 
 Database = Annotated[str | None, From(_database)]
 
 
-def _app(ctx: Context, database: Database) -> App:
-    return ctx.with_resource(destination.open_database(database))
+def _container(database: Database) -> "Container":
+    return destination.container_for(database)
+
+
+Parts = Annotated["Container", From(_container)]  # of the installation, with nothing started yet
+
+
+def _app(ctx: Context, parts: Parts) -> App:
+    return ctx.with_resource(parts.app())
 
 
 def _admins(
@@ -91,7 +99,7 @@ def _admins(
 ) -> Callable[[str | None], Admin]:
     if server:
         return lambda tenant: destination.session_on(server, tenant, None).admin()
-    return _app(ctx, database).admin
+    return _app(ctx, _container(database)).admin
 
 
 Installation = Annotated[App, From(_app)]
@@ -111,7 +119,7 @@ def _session(
 ) -> Session:
     if server:
         return destination.session_on(server, tenant, acting_as)
-    return _app(ctx, database).acting_as(tenant, acting_as)
+    return _app(ctx, _container(database)).acting_as(tenant, acting_as)
 
 
 Out = Annotated[Output, From(_output)]

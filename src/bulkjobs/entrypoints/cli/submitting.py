@@ -12,10 +12,10 @@ from bulkjobs.application.jobs.views import Preview
 from bulkjobs.domain.operations.base import Operation
 from bulkjobs.domain.operations.commands import Deprovision, Erase, WipeUsers
 from bulkjobs.domain.text import counted, listing
-from bulkjobs.entrypoints.cli.files import ListReader
 from bulkjobs.entrypoints.cli.following import run_and_show
 from bulkjobs.entrypoints.cli.framework import From
 from bulkjobs.entrypoints.cli.parameters import Option
+from bulkjobs.entrypoints.cli.reading import ListReader
 from bulkjobs.entrypoints.cli.screen import RED, YELLOW
 from bulkjobs.entrypoints.cli.shared import Detach, DryRun, Me, Out
 from bulkjobs.entrypoints.cli.show.previews import show_preview

@@ -9,7 +9,7 @@ from bulkjobs.application.inventory.audit_trail import AuditOptions
 from bulkjobs.application.inventory.views import HistoryItem
 from bulkjobs.application.paging import every
 from bulkjobs.domain.audit import ActionCount
-from bulkjobs.entrypoints.cli.files import Destination
+from bulkjobs.entrypoints.cli.exporting import Destination
 from bulkjobs.entrypoints.cli.framework import From, Group
 from bulkjobs.entrypoints.cli.output import Columns
 from bulkjobs.entrypoints.cli.parameters import Option

@@ -8,12 +8,12 @@ from typing import Annotated, Literal
 from bulkjobs.application.app import App
 from bulkjobs.application.background import repeating
 from bulkjobs.application.worker.sweep import WorkerSettings
-from bulkjobs.entrypoints.cli.collector import collect_as_usual
 from bulkjobs.entrypoints.cli.exits import Misuse, on_stop_signal
 from bulkjobs.entrypoints.cli.framework import Context, From, Group
 from bulkjobs.entrypoints.cli.links import DEFAULT_HOST, DEFAULT_PORT, Host, Port, PublicUrl
 from bulkjobs.entrypoints.cli.parameters import Option
-from bulkjobs.entrypoints.cli.shared import Database, Installation, Out
+from bulkjobs.entrypoints.cli.shared import Installation, Out, Parts
+from bulkjobs.entrypoints.cli.start_up import collect_as_usual
 from bulkjobs.entrypoints.cli.values import seconds_option
 from bulkjobs.entrypoints.logs import configure_logging
 from bulkjobs.entrypoints.metrics import Metrics
@@ -44,15 +44,14 @@ class _Settings:
     ] = WorkerSettings.lease
 
 
-def _supervised(ctx: Context, database: Database, app: Installation) -> App:
+def _supervised(ctx: Context, parts: Parts, app: Installation) -> App:
     """The installation, whose embedded database is started again if it dies."""
-    from bulkjobs.container import EMBEDDED, Container
 
     def revive() -> None:
-        if container.cluster().revive():
+        if parts.cluster().revive():
             log.warning("database restarted")
 
-    if (container := Container(database)).kind == EMBEDDED:
+    if parts.is_embedded:
         ctx.with_resource(repeating(revive, _REVIVE_EVERY, "database not restarted"))
     return app
 

@@ -15,7 +15,7 @@ from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Output, without_passwords
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.screen import GREEN, RED, Styled
-from bulkjobs.entrypoints.cli.shared import Database, Installation, Out
+from bulkjobs.entrypoints.cli.shared import Installation, Out, Parts
 
 commands = Group()
 db = commands.add_group("db")
@@ -89,36 +89,31 @@ def distribute(app: Installation, out: Out) -> None:
 
 
 @db.add("url")
-def url(out: Out, database: Database = None) -> None:
+def url(parts: Parts, out: Out) -> None:
     """Print the database's URL, without its password.
 
     The embedded database is started if need be.
 
     $ bulkjobs db url
     """
-    from bulkjobs.container import Container
-
-    found = without_passwords(Container(database).database_url())
+    found = without_passwords(parts.database_url())
     out.show({"url": found}, lambda *_: out.screen.line(found))
 
 
 @db.add("stop")
-def stop(out: Out, database: Database = None) -> None:
+def stop(parts: Parts, out: Out) -> None:
     """Stop the embedded database.
 
     Its data stays, and the next command starts it again.
 
     $ bulkjobs db stop
     """
-    from bulkjobs.container import EMBEDDED, Container
-
-    container = Container(database)
-    if container.kind != EMBEDDED:
+    if not parts.is_embedded:
         raise Refusal(
             Code.CONFLICT,
-            f"bulkjobs did not start this database. For its own, add --database {EMBEDDED}",
+            "bulkjobs did not start this database. For its own, add --database embedded://",
         )
-    was_running = container.cluster().stop()
+    was_running = parts.cluster().stop()
     said = "has stopped" if was_running else "was not running"
     out.done({"stopped": was_running}, f"The embedded database {said}.")
 
@@ -138,16 +133,14 @@ def restored(app: Installation, out: Out) -> None:
 
 
 @db.add("backup")
-def backup(file: BackupFile, out: Out, database: Database = None) -> None:
+def backup(file: BackupFile, parts: Parts, out: Out) -> None:
     """Write a backup, and check it before it replaces an older file.
 
     It does not hold the secret key. Keep a copy of that apart from it.
 
     $ bulkjobs db backup bulkjobs.dump
     """
-    from bulkjobs.container import Container
-
-    made = Container(database).backups().back_up(Path(file))
+    made = parts.backups().back_up(Path(file))
     out.done(made, f"Wrote and checked {file}: {_contents(**asdict(made))}.")
 
 
@@ -155,8 +148,8 @@ def backup(file: BackupFile, out: Out, database: Database = None) -> None:
 def restore(
     file: BackupFile,
     app: Installation,
+    parts: Parts,
     out: Out,
-    database: Database = None,
     without_key: Annotated[
         bool, Option("--without-key", help="The secret key is lost: restore all the same.")
     ] = False,
@@ -168,9 +161,7 @@ def restore(
 
     $ bulkjobs db restore bulkjobs.dump
     """
-    from bulkjobs.container import Container
-
-    with Container(database).backups().restoring(Path(file)) as found:
+    with parts.backups().restoring(Path(file)) as found:
         doubted = app.restored()
         if not without_key:
             _check_key_of_backup(app)

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from bulkjobs.api import App, SimulatedFleet, connect
 from bulkjobs.domain.access.tenants import DEMO
-from bulkjobs.entrypoints.cli.collector import collect_as_usual
 from bulkjobs.entrypoints.cli.demo import moving, restarting, writing_back
 from bulkjobs.entrypoints.cli.demo.stage import TECHNICIAN, Stage
 from bulkjobs.entrypoints.cli.exits import Misuse
@@ -24,6 +23,7 @@ from bulkjobs.entrypoints.cli.output import Output
 from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.cli.screen import BOLD, CYAN, DIM, Styled
 from bulkjobs.entrypoints.cli.shared import Database, Out
+from bulkjobs.entrypoints.cli.start_up import collect_as_usual
 
 commands = Group()
 

@@ -6,7 +6,7 @@ from bulkjobs.application.paging import every
 from bulkjobs.application.remote.resolve import Resolution
 from bulkjobs.domain.remote.pins import PinState
 from bulkjobs.entrypoints.cli.exits import Misuse
-from bulkjobs.entrypoints.cli.files import Destination
+from bulkjobs.entrypoints.cli.exporting import Destination
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns
 from bulkjobs.entrypoints.cli.parameters import Argument, Option

@@ -10,10 +10,11 @@ from bulkjobs.application.inventory.views import HeldMove
 from bulkjobs.application.paging import every
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.entrypoints.cli.commands.device_care import Serial, care
-from bulkjobs.entrypoints.cli.files import Destination, Reading
+from bulkjobs.entrypoints.cli.exporting import Destination
 from bulkjobs.entrypoints.cli.framework import From, Group
 from bulkjobs.entrypoints.cli.output import Columns
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
+from bulkjobs.entrypoints.cli.reading import Reading
 from bulkjobs.entrypoints.cli.shared import (
     AllowMoves,
     CampusMap,

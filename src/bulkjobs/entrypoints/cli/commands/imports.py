@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from bulkjobs.application.paging import every
 from bulkjobs.domain.inventory.sources import Source, checked_source
-from bulkjobs.entrypoints.cli.files import Destination
+from bulkjobs.entrypoints.cli.exporting import Destination
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns, Output
 from bulkjobs.entrypoints.cli.parameters import Argument, Option

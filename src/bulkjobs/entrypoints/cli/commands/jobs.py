@@ -16,9 +16,8 @@ from bulkjobs.domain.jobs.breakdown import Column
 from bulkjobs.domain.jobs.job import Hold
 from bulkjobs.domain.jobs.lists import JobFilter
 from bulkjobs.domain.text import counted
-from bulkjobs.entrypoints.cli.collector import collect_as_usual
 from bulkjobs.entrypoints.cli.exits import ExitStatus
-from bulkjobs.entrypoints.cli.files import Destination
+from bulkjobs.entrypoints.cli.exporting import Destination
 from bulkjobs.entrypoints.cli.following import Progress, exit_if_short, follow, run_and_show
 from bulkjobs.entrypoints.cli.framework import From, Group
 from bulkjobs.entrypoints.cli.parameters import Option
@@ -39,8 +38,8 @@ from bulkjobs.entrypoints.cli.show.previews import (
     suggest_confirming,
 )
 from bulkjobs.entrypoints.cli.show.targets import TARGETS
+from bulkjobs.entrypoints.cli.start_up import collect_as_usual
 from bulkjobs.entrypoints.cli.values import seconds_option
-from bulkjobs.entrypoints.files.reports import export_job
 from bulkjobs.entrypoints.write_backs import write_backs_of
 
 commands = Group()
@@ -148,6 +147,8 @@ def export(job_id: JobId, filters: Filters, to: Destination, me: Me, out: Out) -
 
     $ bulkjobs jobs export 3f2a --output results.xlsx
     """
+    from bulkjobs.entrypoints.files.reports import export_job
+
     to.write(export_job(me, job_id, **vars(filters)), out)
 
 

@@ -11,9 +11,9 @@ from bulkjobs.domain.operations.set_fields import SetFields
 from bulkjobs.domain.operations.set_location import SetLocation
 from bulkjobs.domain.refusals import Hint, invalid
 from bulkjobs.entrypoints.cli.exits import Misuse
-from bulkjobs.entrypoints.cli.files import File, Serials
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
+from bulkjobs.entrypoints.cli.reading import File, Serials
 from bulkjobs.entrypoints.cli.selecting import Selection, summary
 from bulkjobs.entrypoints.cli.submitting import Rows, Submitter
 from bulkjobs.entrypoints.files.lists import EVERY_FIELD

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from bulkjobs.domain.operations.base import RemoteOperation
 from bulkjobs.domain.operations.commands import DEPROVISION_REASONS, QUERIES
 from bulkjobs.entrypoints.cli.exits import Misuse
-from bulkjobs.entrypoints.cli.files import File, Serials
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
+from bulkjobs.entrypoints.cli.reading import File, Serials
 from bulkjobs.entrypoints.cli.shared import Again, Via
 from bulkjobs.entrypoints.cli.submitting import Rows, Submitter
 from bulkjobs.entrypoints.cli.values import REMOTE_COMMANDS, known_command

@@ -7,10 +7,11 @@ from typing import Annotated
 
 from bulkjobs.application.inventory.stocktake import Counted, Stocktake
 from bulkjobs.domain.text import listing
-from bulkjobs.entrypoints.cli.files import Destination, File, ListReader, Serials
+from bulkjobs.entrypoints.cli.exporting import Destination
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns, Output
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
+from bulkjobs.entrypoints.cli.reading import File, ListReader, Serials
 from bulkjobs.entrypoints.cli.screen import BOLD, DIM, GREEN, RED, YELLOW, Styled
 from bulkjobs.entrypoints.cli.shared import DryRun, Me, Out
 from bulkjobs.entrypoints.cli.show.previews import NOTHING_CHANGED

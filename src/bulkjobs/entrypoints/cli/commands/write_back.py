@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from bulkjobs.application.jobs.views import Preview
 from bulkjobs.entrypoints.cli.exits import Misuse
-from bulkjobs.entrypoints.cli.files import File, ListReader, Serials
 from bulkjobs.entrypoints.cli.following import exit_if_short, run
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Output
 from bulkjobs.entrypoints.cli.parameters import Option
+from bulkjobs.entrypoints.cli.reading import File, ListReader, Serials
 from bulkjobs.entrypoints.cli.screen import BOLD, YELLOW
 from bulkjobs.entrypoints.cli.shared import Detach, DryRun, Me, Out, Via
 from bulkjobs.entrypoints.cli.show.jobs import show_jobs

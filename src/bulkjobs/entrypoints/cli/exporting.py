@@ -1,89 +1,32 @@
-"""The options of the commands that read a list, or write an export."""
+"""The options of the commands that write an export."""
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from shutil import copyfileobj, copymode
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Annotated, Any, BinaryIO, Literal
+from typing import TYPE_CHECKING, Annotated, BinaryIO, Literal
 
-from bulkjobs.application.match_serials import ListOptions
-from bulkjobs.domain.inventory.serials import Entry
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.text import printable
 from bulkjobs.entrypoints.cli.exits import Misuse
 from bulkjobs.entrypoints.cli.framework import From
 from bulkjobs.entrypoints.cli.output import Output
-from bulkjobs.entrypoints.cli.parameters import Argument, Option
-from bulkjobs.entrypoints.cli.values import pairs
-from bulkjobs.entrypoints.files.lists import DeviceList, read_list
-from bulkjobs.entrypoints.files.reports import Export, Format
-from bulkjobs.entrypoints.files.source import read_source
+from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.scratch import scratch_folder
 
-
-def _reading(
-    column: Annotated[
-        list[str] | None,
-        Option(metavar="FIELD=HEADER", help="Read a field from this column, or #N. Repeatable."),
-    ] = None,
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")] = None,
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="If it is neither Unicode nor Windows-1252.")
-    ] = None,
-) -> dict[str, Any]:
-    return {"columns": pairs(column, "--column FIELD=HEADER"), "sheet": sheet, "encoding": encoding}
-
-
-Reading = Annotated[dict[str, Any], From(_reading)]
-
-
-@dataclass(frozen=True)
-class _ListReader:
-    """For every command that takes a list of devices."""
-
-    reading: Reading
-    by: Annotated[
-        Literal["serial", "asset-tag", "either"] | None,
-        Option(help="What the list names its devices by."),
-    ] = None
-    drop_unresolved: Annotated[
-        bool, Option("--drop-unresolved", help="Go on without those not found, and name them.")
-    ] = False
-    include_hidden: Annotated[
-        bool, Option("--include-hidden", help="Also take the rows that a workbook hides.")
-    ] = False
-
-    @property
-    def options(self) -> ListOptions:
-        return {"by": self.by or "serial", "drop_unresolved": self.drop_unresolved}
-
-    def read(
-        self, serials: Iterable[str] | None, file: str | None, value: str | None = None
-    ) -> DeviceList:
-        """The serials that were typed, and then the file's, each with its cell of `value`."""
-        found = DeviceList([])
-        if file is not None:
-            data, by, hidden = read_source(file), self.options["by"], self.include_hidden
-            found = read_list(data, value, by=by, include_hidden=hidden, **self.reading)
-        return replace(found, entries=[*map(Entry, serials or ()), *found.entries])
-
-
-Serials = Annotated[list[str] | None, Argument("SERIAL", help="The devices.")]
-File = Annotated[
-    str | None,
-    Option(metavar="FILE", help="Read serials from a list, export or workbook; - is stdin."),
-]
-ListReader = Annotated[_ListReader, From(_ListReader)]
+if TYPE_CHECKING:
+    from bulkjobs.entrypoints.files.reports import Export
 
 
 @dataclass(frozen=True)
 class _Destination:
     file_format: Annotated[
-        Format | None, Option("--format", help="Default: by the file's name, or else csv.")
+        Literal["csv", "xlsx"] | None,
+        Option("--format", help="Default: by the file's name, or else csv."),
     ] = None
     output: Annotated[
         str | None, Option("--output", "-o", metavar="FILE", help="Default: standard output.")
@@ -101,7 +44,7 @@ class _Destination:
     def path(self) -> Path | None:
         return None if self.output in (None, "-") else Path(self.output)
 
-    def write(self, export: Export, out: Output) -> None:
+    def write(self, export: "Export", out: Output) -> None:
         if self.path:
             written = {"output": str(self.path), "format": self.save(export)}
             out.done(written, f"Wrote {self.path}.")
@@ -112,10 +55,13 @@ class _Destination:
         for note in export.notes:
             out.aside.say(note)
 
-    def save(self, export: Export) -> Format:
+    def save(self, export: "Export") -> str:
+        """Returns the format."""
+        from bulkjobs.entrypoints.files.reports import Format
+
         path = self.path
         is_workbook = path is not None and path.suffix.lower() == ".xlsx"
-        file_format = self.file_format or (Format.XLSX if is_workbook else Format.CSV)
+        file_format = Format(self.file_format or ("xlsx" if is_workbook else "csv"))
         if not path and file_format is Format.XLSX and sys.stdout.isatty():
             raise Misuse("A workbook cannot be shown on a terminal. Name a file with --output.")
         try:
