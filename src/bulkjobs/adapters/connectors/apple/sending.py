@@ -5,9 +5,13 @@ from collections.abc import Callable
 
 from bulkjobs.adapters.connectors.apple.commands import Unwritable, write_command
 from bulkjobs.adapters.connectors.apple.identifiers import is_id
-from bulkjobs.adapters.connectors.kit.replies import NOT_ENROLLED, RequestFailed, deferred
-from bulkjobs.domain.causes import Cause
-from bulkjobs.domain.remote.messages import CommandRequest, SendOutcome, SendResult
+from bulkjobs.adapters.connectors.kit.replies import (
+    NOT_ENROLLED,
+    UNWRITABLE,
+    RequestFailed,
+    deferred,
+)
+from bulkjobs.domain.remote.messages import CommandRequest, SendResult
 
 
 def send_command(
@@ -24,6 +28,6 @@ def send_command(
             return deferred(0)
         return enqueue(request, command, deadline)
     except Unwritable:
-        return SendResult(SendOutcome.REFUSED, Cause.OPERATION_FAILED)
+        return UNWRITABLE
     except RequestFailed as fault:
         return fault.sent

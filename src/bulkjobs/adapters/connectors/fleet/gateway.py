@@ -13,18 +13,13 @@ from bulkjobs.adapters.connectors.fleet.outcomes import judge, judge_ping
 from bulkjobs.adapters.connectors.fleet.results import read_results
 from bulkjobs.adapters.connectors.kit.access import Access
 from bulkjobs.adapters.connectors.kit.client import Client
-from bulkjobs.adapters.connectors.kit.documents import as_document, as_label, as_time
+from bulkjobs.adapters.connectors.kit.documents import as_document, as_time
 from bulkjobs.adapters.connectors.kit.replies import KEY_REFUSED, Reply, RequestFailed
 from bulkjobs.adapters.connectors.kit.sending import one_by_one
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.inventory.rows import InventoryRow
 from bulkjobs.domain.remote.connectors import Connector
-from bulkjobs.domain.remote.messages import (
-    AttemptRef,
-    CommandRequest,
-    Event,
-    SendResult,
-)
+from bulkjobs.domain.remote.messages import AttemptRef, CommandRequest, Event, SendResult
 from bulkjobs.ports.gateway import ServerStatus
 
 _API = "/api/v1/fleet"
@@ -70,9 +65,7 @@ class FleetGateway:
 
     def probe(self, connector: Connector) -> ServerStatus:
         with self._client.refusing():
-            about = self._get("/version")
-            if about.status != 200 or "version" not in about.body:
-                raise about.fault()
+            version = self._get("/version").version()
             # A role such as GitOps may run commands, yet never see how they ended.
             if self._results(str(uuid4())).outcome() == KEY_REFUSED:
                 advice = "Give its Fleet user the role of maintainer or admin."
@@ -81,7 +74,6 @@ class FleetGateway:
                 )
             # No date is no fault: Apple MDM may be off, or this role may not see the certificate.
             certificate = self._get("/apns")
-        version = as_label(about.body["version"])
         return ServerStatus(version, as_time(certificate.body.get("renew_date")))
 
     def close(self) -> None:

@@ -97,7 +97,7 @@ def _send(
         return [fault.sent] * len(requests)
     if errors.names_no_org_unit(reply):
         return [errors.judge(reply, request, _NO_ORG_UNIT) for request in requests]
-    if (errors.is_gone(reply) or errors.is_rejected(reply)) and (half := len(requests) // 2):
+    if (reply.is_gone or errors.is_rejected(reply)) and (half := len(requests) // 2):
         # One bad device can spoil a whole request, and Google does not say which.
         halves = (requests[:half], requests[half:])
         return [sent for part in halves for sent in _send(directory, part, deadline)]

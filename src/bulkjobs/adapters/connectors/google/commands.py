@@ -49,7 +49,7 @@ def look_up(directory: Directory, attempt: AttemptRef) -> CommandNews | None:
     reply = directory.reader.request("GET", path)
     if reply.status == 200 and reply.body.get("commandId") == attempt.reference:
         return _news(attempt, reply.body)
-    if not errors.is_gone(reply):
+    if not reply.is_gone:
         raise errors.fault(reply)
     if directory.record(attempt.record_id) is None:
         return InDoubt(attempt.record_id, attempt.command_id, Cause.RECORD_VANISHED)

@@ -34,7 +34,7 @@ class Directory:
         reply = self.reader.request("GET", path, query=ONE_RECORD, deadline=deadline)
         if shows(reply, device_id):
             return reply.body
-        if errors.is_gone(reply):
+        if reply.is_gone:
             return None
         raise errors.fault(reply)
 

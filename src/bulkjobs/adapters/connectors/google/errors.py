@@ -1,8 +1,6 @@
 """What Google's refusals mean. Its status codes alone mislead: it throttles with 403."""
 
 from bulkjobs.adapters.connectors.kit.documents import (
-    Document,
-    as_document,
     as_documents,
     as_text,
 )
@@ -35,17 +33,13 @@ def pause_after_read(reply: Reply) -> float | None:
     return pause_after_write(reply)
 
 
-def is_gone(reply: Reply) -> bool:
-    return reply.status == 404 and bool(_error(reply))
-
-
 def is_rejected(reply: Reply) -> bool:
     """Google understood the request, and would not do it."""
-    return reply.status in (400, 412) and bool(_error(reply))
+    return reply.status in (400, 412) and bool(reply.error)
 
 
 def is_unprivileged(reply: Reply) -> bool:
-    return reply.status == 403 and bool(_error(reply)) and _API_IS_OFF.isdisjoint(_reasons(reply))
+    return reply.status == 403 and bool(reply.error) and _API_IS_OFF.isdisjoint(_reasons(reply))
 
 
 def names_no_org_unit(reply: Reply) -> bool:
@@ -56,7 +50,7 @@ def judge(reply: Reply, request: CommandRequest, meaning: str) -> SendResult:
     """Of a reply that is not the one wanted. `meaning` is for a request that was rejected."""
     if is_rejected(reply):
         return answered(failed(request, DOMAIN, next(iter(_reasons(reply)), None), meaning))
-    return NOT_ENROLLED if is_gone(reply) else reply.outcome()
+    return NOT_ENROLLED if reply.is_gone else reply.outcome()
 
 
 def fault(reply: Reply) -> RequestFailed:
@@ -67,25 +61,20 @@ def fault(reply: Reply) -> RequestFailed:
     if _API_IS_OFF.intersection(_reasons(reply)):
         advice = "Enable the Admin SDK API in the service account's Google Cloud project."
         return RequestFailed(KEY_REFUSED, f"found its API turned off. {advice}")
-    if _error(reply) and reply.status != 401:
+    if reply.error and reply.status != 401:
         return RequestFailed(reply.outcome(), f"got HTTP {reply.status} from Google. Try again.")
     return reply.fault()
 
 
-def _error(reply: Reply) -> Document:
-    """Empty for a reply in another form, such as a proxy's."""
-    return as_document(reply.body.get("error"))
-
-
 def _reasons(reply: Reply) -> list[str]:
-    error = _error(reply)
+    error = reply.error
     parts = as_documents(error.get("errors")) + as_documents(error.get("details"))
     named = [*(part.get("reason") for part in parts), error.get("status")]
     return list(filter(None, map(as_text, named)))
 
 
 def _words(reply: Reply) -> str:
-    return (as_text(_error(reply).get("message")) or reply.content.decode("latin-1")).lower()
+    return (as_text(reply.error.get("message")) or reply.content.decode("latin-1")).lower()
 
 
 def _names_a_limit(reply: Reply) -> bool:

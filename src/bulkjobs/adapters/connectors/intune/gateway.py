@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from bulkjobs.adapters.connectors.intune import progress, records
-from bulkjobs.adapters.connectors.intune.graph import APPROVALS, DEVICES, Graph, error_in, members
+from bulkjobs.adapters.connectors.intune.graph import APPROVALS, DEVICES, Graph, members
 from bulkjobs.adapters.connectors.intune.sending import send
 from bulkjobs.adapters.connectors.kit.access import Access
 from bulkjobs.adapters.connectors.kit.sending import one_by_one
@@ -47,7 +47,7 @@ class IntuneGateway:
         with reads.refusing():
             reply = reads.request("GET", DEVICES, query={"$select": "id", "$top": 1})
             # To an app with no permission at all, Intune answers 401.
-            if reply.status in (401, 403) and error_in(reply):
+            if reply.status in (401, 403) and reply.error:
                 return ServerStatus(missing=[READ])
             members(reply)
             return ServerStatus(notes=list(self._notes()))

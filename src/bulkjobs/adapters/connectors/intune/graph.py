@@ -44,7 +44,7 @@ class Graph:
             return None
         path, query = f"{DEVICES}/{record_id}", {"$select": fields}
         reply = self.reads.request("GET", path, query=query, deadline=deadline)
-        if is_gone(reply):
+        if reply.is_gone:
             return None
         if reply.status != 200 or as_text(reply.body.get("id")).lower() != record_id.lower():
             raise fault(reply)
@@ -118,17 +118,8 @@ def members(reply: Reply) -> list[Document]:
     return found
 
 
-def error_in(reply: Reply) -> Document:
-    """Graph's own. Empty for a reply in another form, such as a proxy's."""
-    return as_document(reply.body.get("error"))
-
-
 def complaint(reply: Reply) -> str:
-    return " ".join(as_text(error_in(reply).get(key)) for key in ("code", "message")).lower()
-
-
-def is_gone(reply: Reply) -> bool:
-    return reply.status == 404 and bool(error_in(reply))
+    return " ".join(as_text(reply.error.get(key)) for key in ("code", "message")).lower()
 
 
 def fault(reply: Reply) -> RequestFailed:

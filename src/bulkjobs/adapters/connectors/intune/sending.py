@@ -12,9 +12,7 @@ from bulkjobs.adapters.connectors.intune.graph import (
     GUID,
     Graph,
     complaint,
-    error_in,
     fault,
-    is_gone,
 )
 from bulkjobs.adapters.connectors.intune.progress import ACTIONS, DOMAIN, WIPING, Before
 from bulkjobs.adapters.connectors.kit.documents import Document, as_text
@@ -50,7 +48,7 @@ def send(graph: Graph, request: CommandRequest, deadline: float) -> SendResult:
             return unsent
         record = graph.device(request.record_id, progress.FIELDS, deadline)
     except RequestFailed as trouble:  # these were only reads
-        if trouble.sent not in (UNKNOWN, UNREACHED):
+        if trouble.before_the_send().sent != UNREACHED:
             raise
         return _AWAITS_APPROVAL if code else UNREACHED  # only a wait keeps the code
     if record is None:
@@ -100,15 +98,13 @@ def _unapproved(
 def _judge(reply: Reply, request: CommandRequest) -> SendResult:
     words = complaint(reply)
     if reply.status in (400, 403, 409, 412):
-        named = _CODE_IN_TEXT.search(f"{_CODE}: {reply.header(_CODE)}") or _CODE_IN_TEXT.search(
-            words
-        )
+        named = _CODE_IN_TEXT.search(f"{_CODE}: {reply.header(_CODE)} {words}")
         code = named[1] if named else None
         if code or _WANTS_APPROVAL.search(words):
             return replace(_AWAITS_APPROVAL, reference=code)
         if request.operation.wipes and _OVER_CAP.search(words):
             return _AWAITS_ROOM
-    if reply.status in (400, 409, 412) and (error := error_in(reply)):
+    if reply.status in (400, 409, 412) and (error := reply.error):
         meaning = "Intune refused it. Check that this device and its enrolment take the command."
         return answered(failed(request, DOMAIN, error.get("code"), meaning))
-    return NOT_ENROLLED if is_gone(reply) else reply.outcome()
+    return NOT_ENROLLED if reply.is_gone else reply.outcome()

@@ -13,7 +13,7 @@ from bulkjobs.adapters.connectors.kit.client import Client, too_many_requests
 from bulkjobs.adapters.connectors.kit.cookies import Cookies
 from bulkjobs.adapters.connectors.kit.documents import Document, as_document, as_documents, as_text
 from bulkjobs.adapters.connectors.kit.pace import Connections
-from bulkjobs.adapters.connectors.kit.replies import UNKNOWN, UNREACHED, Reply, RequestFailed
+from bulkjobs.adapters.connectors.kit.replies import UNKNOWN, Reply, RequestFailed
 from bulkjobs.adapters.connectors.kit.tokens import Tokens
 
 PAGE_SIZE = 500  # of the 2,000 allowed: extension attributes can make a record large
@@ -63,13 +63,12 @@ class Api:
         return self.client.request("GET", path, query=query)
 
     def version(self, deadline: float | None = None) -> Version:
-        """As last read. A failure to read it leaves no doubt about the write that needed it."""
+        """As last read."""
         with self._lock:
             try:
                 return self._version or self.read_version(partial(self._get_by, deadline))
             except RequestFailed as fault:
-                sent = UNREACHED if fault.sent == UNKNOWN else fault.sent
-                raise RequestFailed(sent, str(fault)) from None
+                raise fault.before_the_send() from None
 
     def read_version(self, get: Get) -> Version:
         reply = get("/api/v1/jamf-pro-version", ())

@@ -9,8 +9,7 @@ from bulkjobs.adapters.connectors.jamf.api import Api
 from bulkjobs.adapters.connectors.jamf.records import Family, RecordId, as_uuid
 from bulkjobs.adapters.connectors.jamf.refusals import judge_failure
 from bulkjobs.adapters.connectors.kit.documents import Document, as_documents
-from bulkjobs.adapters.connectors.kit.replies import NOT_ENROLLED
-from bulkjobs.domain.causes import Cause
+from bulkjobs.adapters.connectors.kit.replies import NOT_ENROLLED, UNWRITABLE
 from bulkjobs.domain.inventory.rows import Platform
 from bulkjobs.domain.operations import commands
 from bulkjobs.domain.remote.messages import CommandRequest, SendOutcome, SendResult
@@ -66,7 +65,7 @@ def queue(api: Api, record: RecordId, request: CommandRequest, deadline: float) 
             command, replace(request, platform=request.platform or _PLATFORMS[record.family])
         )
     except Unwritable:
-        return SendResult(SendOutcome.REFUSED, Cause.OPERATION_FAILED)
+        return UNWRITABLE
     body = {"clientData": [{"managementId": record.management_id}], "commandData": data}
     reply = api.client.request("POST", PATH, json=body, deadline=deadline)
     match reply.status, [as_uuid(each.get("id")) for each in as_documents(reply.json)]:

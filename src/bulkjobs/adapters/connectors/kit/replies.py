@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 
-from bulkjobs.adapters.connectors.kit.documents import Document, read_json
+from bulkjobs.adapters.connectors.kit.documents import Document, as_document, as_label, read_json
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.remote.messages import SendOutcome, SendResult
 from bulkjobs.ports.gateway import ReadFailed
@@ -16,6 +16,7 @@ UNKNOWN = SendResult(SendOutcome.UNKNOWN)
 UNREACHED = SendResult(SendOutcome.UNREACHED, Cause.SERVER_UNREACHABLE)
 REFUSED = SendResult(SendOutcome.REFUSED, Cause.SERVER_REFUSED)
 KEY_REFUSED = SendResult(SendOutcome.REFUSED, Cause.KEY_REFUSED)
+UNWRITABLE = SendResult(SendOutcome.REFUSED, Cause.OPERATION_FAILED)
 NOT_ENROLLED = SendResult(SendOutcome.REFUSED, Cause.NOT_ENROLLED)
 
 # 302 and 303 are left out: they may follow a request that was carried out.
@@ -42,6 +43,10 @@ class RequestFailed(ReadFailed):
         super().__init__(cause, sent.wait, problem)
         self.sent = sent
 
+    def before_the_send(self) -> "RequestFailed":
+        """Of a request that only prepared for one. Whatever became of it, nothing was sent."""
+        return RequestFailed(UNREACHED if self.sent == UNKNOWN else self.sent, str(self))
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -61,6 +66,21 @@ class Reply:
     @property
     def body(self) -> Document:
         return self.document or {}
+
+    @property
+    def error(self) -> Document:
+        """Google's or Microsoft's own. Empty for a reply in another form, such as a proxy's."""
+        return as_document(self.body.get("error"))
+
+    @property
+    def is_gone(self) -> bool:
+        return self.status == 404 and bool(self.error)
+
+    def version(self) -> str | None:
+        """Of the server, from the reply that tells it."""
+        if self.status != 200 or "version" not in self.body:
+            raise self.fault()
+        return as_label(self.body["version"])
 
     def header(self, name: str) -> str:
         return next((value for key, value in self.headers if key == name), "")

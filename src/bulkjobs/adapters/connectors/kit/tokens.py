@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from bulkjobs.adapters.connectors.kit.documents import as_identifier, as_text
 from bulkjobs.adapters.connectors.kit.replies import (
     KEY_REFUSED,
-    UNKNOWN,
-    UNREACHED,
     Reply,
     RequestFailed,
     no_turn,
@@ -63,7 +61,5 @@ class Tokens:
             if reply.status != 200 or not re.fullmatch("[!-~]+", token):
                 raise reply.fault()
         except RequestFailed as fault:
-            raise RequestFailed(
-                UNREACHED if fault.sent == UNKNOWN else fault.sent, str(fault)
-            ) from None
+            raise fault.before_the_send() from None
         return token, life if isinstance(life, int | float) and life > 0 else _USUAL_LIFE

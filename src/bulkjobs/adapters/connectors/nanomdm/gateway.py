@@ -12,7 +12,7 @@ from bulkjobs.adapters.connectors.apple.identifiers import is_id, usual_spelling
 from bulkjobs.adapters.connectors.apple.sending import send_command
 from bulkjobs.adapters.connectors.kit.access import Access
 from bulkjobs.adapters.connectors.kit.client import PATIENCE, Client
-from bulkjobs.adapters.connectors.kit.documents import as_label, as_time
+from bulkjobs.adapters.connectors.kit.documents import as_time
 from bulkjobs.adapters.connectors.kit.replies import QUEUED, UNKNOWN, Reply, RequestFailed
 from bulkjobs.adapters.connectors.kit.sending import one_by_one
 from bulkjobs.adapters.connectors.nanomdm.outcomes import judge, judge_push, knows_device
@@ -51,16 +51,13 @@ class NanoMdmGateway:
 
     def probe(self, connector: Connector) -> ServerStatus:
         with self._client.refusing():
-            about = self._client.request("GET", "/version")
-            if about.status != 200 or "version" not in about.body:
-                raise about.fault()
+            version = self._client.request("GET", "/version").version()
             # The version needs no key, so this is what checks it. The key was good if the
             # answer is 400 (no topic, or a server too old to tell) or 500 (an unknown topic).
             topic = quote(connector.push_topic or "", safe="")
             certificate = self._client.request("GET", f"/v1/pushcert?topic={topic}")
             if certificate.status not in (200, 400, 500):
                 raise certificate.fault()
-        version = as_label(about.body["version"])
         expires = as_time(certificate.body.get("not_after"))
         return ServerStatus(version, expires, lacks_webhook_secret=not self._access.webhook_secret)
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bulkjobs.adapters.connectors.kit.access import Access
 from bulkjobs.adapters.connectors.kit.client import Client
-from bulkjobs.adapters.connectors.kit.documents import as_label
 from bulkjobs.adapters.connectors.kit.pace import Connections, Rate
 from bulkjobs.adapters.connectors.kit.replies import Reply
 from bulkjobs.adapters.connectors.kit.sending import one_by_one
@@ -52,12 +51,11 @@ class SnipeItGateway:
     def probe(self, connector: Connector) -> ServerStatus:
         with self._client.refusing():
             about = self._get(f"{API}/version", {})
-            if about.status != 200 or "version" not in about.body:
-                raise about.fault()
+            version = about.version()
             missing, notes = check_privileges(self._get, connector)
             notes += self._about_limit(about)
             notes += [] if missing else self._about_swaps()
-        return ServerStatus(as_label(about.body["version"]), missing=missing, notes=notes)
+        return ServerStatus(version, missing=missing, notes=notes)
 
     def close(self) -> None:
         self._client.close()

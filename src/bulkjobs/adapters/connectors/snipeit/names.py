@@ -11,8 +11,6 @@ from bulkjobs.adapters.connectors.kit.client import Client
 from bulkjobs.adapters.connectors.kit.documents import Document, as_document
 from bulkjobs.adapters.connectors.kit.pace import Connections
 from bulkjobs.adapters.connectors.kit.replies import (
-    UNKNOWN,
-    UNREACHED,
     Reply,
     RequestFailed,
     no_turn,
@@ -56,10 +54,7 @@ class Names:
         except RequestFailed as fault:
             if isinstance(fault, ListChanged):
                 self._forget()
-            # Whatever became of that request, the asset has not been touched.
-            raise RequestFailed(
-                UNREACHED if fault.sent == UNKNOWN else fault.sent, str(fault)
-            ) from None
+            raise fault.before_the_send() from None
         finally:
             self._lock.release()
         if len(same := _named(name, alike)) == 1:
