@@ -153,6 +153,7 @@ def _coming(
 def _facts(target: Target, device: Device, retryable: Set[str], coming: _Coming) -> dict[str, Any]:
     state, result = target.state, target.result
     is_backing_off = state.status is PENDING and not (state.asking or state.is_parked)
+    is_timed = is_backing_off or state.cause is Cause.DAILY_CAP
     return {
         "serial": target.serial,
         "name": device.name,
@@ -161,7 +162,7 @@ def _facts(target: Target, device: Device, retryable: Set[str], coming: _Coming)
         "asset_tag": device.value(FieldName.ASSET_TAG),
         "status": state.status,
         "attempts": state.attempts,
-        "next_attempt_at": state.due_at if is_backing_off else None,
+        "next_attempt_at": state.due_at if is_timed else None,
         "retryable": target.serial in retryable,
         "error": _error(state),
         "result": result and _shown(result),

@@ -27,7 +27,7 @@ _SERVER_FIXES = {
     Cause.LICENCE_MISSING: "The server needs a paid licence for this command.",
     Cause.SERVER_REFUSED: "See the server's log for why it refused.",
     Cause.SERVER_BUSY: "The server asked for a pause. Sending goes on by itself.",
-    Cause.DAILY_CAP: "The vendor's daily cap on erases is used up. The rest go as it has room.",
+    Cause.DAILY_CAP: "The vendor's daily cap on erases is used up. Each device shows its turn.",
     Cause.VENDOR_APPROVAL: "Ask a second administrator to approve it at the vendor.",
     Cause.WRITING_OFF: "Tell the connector that it may write these fields.",
     Cause.PUSH_FAILED: (

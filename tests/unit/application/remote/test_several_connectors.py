@@ -155,6 +155,8 @@ def test_erases_past_the_daily_cap_wait_uncharged(school):
     school.wait(hours=23)
     assert school.outcomes(job)[3:] == ["pending: daily_cap"] * 2
     assert (received(intune), school.target(job, "C06").attempts) == (5, 0)
+    wait = school.target(job, "C06").next_attempt_at - job.created_at
+    assert round(wait / timedelta(hours=1), 2) == 24
     school.wait(hours=2)
     assert received(intune) == 7
 
