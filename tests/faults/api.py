@@ -2,14 +2,21 @@
 
 import http.client
 import json
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
+from tests.faults.checker.evidence import Violation
+from tests.faults.servers import Server
+
 NO_ANSWER = 0
 IN_DOUBT = (NO_ANSWER, 503)
 _SECONDS = 120  # more than the product lets a request wait for a lock
+REFUSED = "unlock tokens refused under a wrong key"
+_TOKEN = b"mdm.TokenUpdate"
+_NEVER_FAILS = "the API never fails"
 
 
 class Answer(NamedTuple):
@@ -22,36 +29,57 @@ class Answer(NamedTuple):
 
 
 class Api:
-    def __init__(self, ports: Sequence[int]) -> None:
-        self.ports = ports
+    def __init__(self, servers: Sequence[Server]) -> None:
+        self.servers = servers
         self.statuses: Counter[int] = Counter()
-        self.failures: list[str] = []
+        self.webhooks: Counter[str] = Counter()  # by what became of them
+        self.told_of_full_disk = 0
+        self.violations: list[Violation] = []
 
     def ask(
         self,
-        port: int,
+        server: Server,
         method: str,
         path: str,
         body: bytes | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Answer:
+        began, what = time.monotonic(), f"{method} {path}"
         try:
-            answer = _request(port, method, path, body, headers or {})
+            answer = _request(server.port, method, path, body, headers or {})
         except TimeoutError:
-            self.failures.append(f"{method} {path} hung")
+            self.violations.append(Violation(_NEVER_FAILS, f"{what} hung"))
             answer = Answer(NO_ANSWER)
         if answer.status >= 500 and answer.status != 503:
-            self.failures.append(f"{method} {path} answered {answer.status}")
+            self.violations.append(Violation(_NEVER_FAILS, f"{what} answered {answer.status}"))
+        elif answer.status == NO_ANSWER and server.killed_until < began:
+            self.violations.append(Violation("a restart drops nothing", f"{what} got no answer"))
         self.statuses[answer.status] += 1
+        self.told_of_full_disk += answer.status == 503 and "is full" in str(answer.body)
         return answer
 
+    def post_webhook(
+        self, server: Server, path: str, body: bytes, headers: Mapping[str, str]
+    ) -> bool:
+        """Whether it was taken. Only an unlock token may be refused, for want of the key."""
+        began = time.monotonic()
+        answer = self.ask(server, "POST", path, body, headers)
+        if answer.ok or answer.status == NO_ANSWER:
+            self.webhooks["taken" if answer.ok else "cut off by a kill"] += 1
+        elif answer.status == 503 and server.misconfigured_until > began and _TOKEN in body:
+            self.webhooks[REFUSED] += 1
+        else:
+            self.violations.append(Violation("a signed webhook is taken", f"it got {answer}"))
+        return answer.ok
 
-def is_ready(port: int) -> bool:
-    return _request(port, "GET", "/readyz", None, {}).ok
+
+def is_ready(server: Server) -> bool:
+    return _request(server.port, "GET", "/readyz", None, {}).ok
 
 
-def is_listening(port: int) -> bool:
-    return _request(port, "GET", "/healthz", None, {}).ok
+def is_up(server: Server) -> bool:
+    """The request waits in the socket for a server that is starting."""
+    return _request(server.port, "GET", "/healthz", None, {}).ok
 
 
 def _request(

@@ -14,6 +14,7 @@ from tests.faults.api import IN_DOUBT, Answer, Api
 from tests.faults.checker.evidence import FINAL, Submission, Violation
 from tests.faults.district import USERS, District
 from tests.faults.operators import Operator
+from tests.faults.servers import Server
 
 _COMMANDS = (
     ("device.query", {}),
@@ -27,8 +28,8 @@ _COMMANDS = (
     ("device.erase", {}),
 )
 _LOST_MODE = (("device.disableLostMode", {}), ("device.enableLostMode", {"message": "Call us"}))
-_FOR_CHROMEBOOKS = (*_LOST_MODE, ("device.restart", {}))
-_AT_BOTH = ("device.restart", "device.erase")  # so one job spans the two connectors
+_INPUTS = dict((*_COMMANDS, *_LOST_MODE))
+_AT_ALL = ("device.restart", "device.erase")  # so one job spans the connectors
 # The type of request that a device defers, the command that makes it, and the opposite command.
 _CHANGES_OF_MIND = (
     ("InstallProfile", _COMMANDS[1], _COMMANDS[3]),
@@ -56,8 +57,16 @@ class Client:
         campuses = USERS[user]
         homes = district.homes.items()
         self._serials = [serial for serial, home in homes if not campuses or home in campuses]
-        self._chromebooks = [each for each in self._serials if each in district.chromebooks]
-        self._macs = [each for each in self._serials if each not in district.chromebooks]
+        self._macs = self._its([device.serial for device in district.devices])
+        self._written = self._its(district.written)
+        self._at_vendors = [
+            (vendor.takes, serials)
+            for vendor in district.vendors
+            if (serials := self._its(district.managed[vendor.kind]))
+        ]
+
+    def _its(self, serials: list[str]) -> list[str]:
+        return sorted(set(serials).intersection(self._serials))
 
     def run(self, stop: threading.Event, pause: float) -> None:
         while not stop.wait(self._chance.uniform(0, 2 * pause)):
@@ -72,6 +81,8 @@ class Client:
             self._interfere(job_id, request["serials"])
         if self._rolls(0.3):
             self._change_mind()
+        if self._rolls(0.1):
+            self._swap_tags()
         if self._jobs:
             self._look_back(self._chance.choice(self._jobs))
         self.resume_all()
@@ -86,23 +97,37 @@ class Client:
         if self._rolls(0.5):
             self._operator.resolve(device.serial)
 
-    def probe(self, port: int) -> bool:
+    def _swap_tags(self) -> None:
+        serials = self._chance.sample(self._written, 2)
+        tags = self._operator.tags_of(serials)
+        if tags and all(tags):
+            values = dict(zip(serials, reversed(tags), strict=True))
+            self._submit(
+                {"operation": "device.setAssetTag", "input": {}, "serials": serials}, values=values
+            )
+
+    def probe(self, server: Server) -> bool:
         """Whether this server accepts a job."""
         serials = self._chance.sample(self._serials, 3)
         request = {"operation": "device.releaseLocation", "input": {}, "serials": serials}
-        return self._submit(request, port) is not None
+        return self._submit(request, server) is not None
 
     def resume_all(self) -> bool:
         """Whether none of its jobs is left paused."""
         self._paused = {each for each in self._paused if not self._act(each, "resume").ok}
         return not self._paused
 
-    def _submit(self, request: dict[str, Any], port: int | None = None) -> str | None:
+    def _submit(
+        self,
+        request: dict[str, Any],
+        server: Server | None = None,
+        values: dict[str, str] | None = None,
+    ) -> str | None:
         """Leaves out the serials that a refusal names, and tries again, as a person would."""
         for _ in range(3):
             if request["operation"] == "device.erase":
                 request["expect"] = len(request["serials"])
-            answer = self._submit_until_answered(request, port)
+            answer = self._submit_until_answered(request, server, values)
             if answer.ok:
                 self._jobs.append(answer.body["id"])
                 self._sizes[answer.body["id"]] = len(request["serials"])
@@ -114,20 +139,16 @@ class Client:
                 break
         return None
 
-    def _submit_until_answered(self, request: dict[str, Any], port: int | None) -> Answer:
+    def _submit_until_answered(
+        self, request: dict[str, Any], server: Server | None, values: dict[str, str] | None
+    ) -> Answer:
         key, tries = next(self._keys), 0
         submission = Submission(request["input"], request["serials"])
         self._district.witness.submissions[key] = submission
-        if request["operation"] == "device.setName":
-            request = request | {
-                "serials": [{"serial": s, "value": key} for s in request["serials"]]
-            }
-        elif request["operation"] == "device.setAssetTag":
-            # The jobs of one second want the same few tags.
-            tags = (f"T{time.time():.0f}-{n}" for n in self._chance.sample(range(8), _MOST_TAGS))
-            pairs = zip(request["serials"], tags, strict=False)
-            request = request | {"serials": [{"serial": s, "value": tag} for s, tag in pairs]}
-        while (answer := self._ask("POST", "", request, key, port)).status in IN_DOUBT:
+        if values := values or self._values_for(request, key):
+            serials = [{"serial": each, "value": values[each]} for each in request["serials"]]
+            request = request | {"serials": serials}
+        while (answer := self._ask("POST", "", request, key, server)).status in IN_DOUBT:
             if (tries := tries + 1) == _TRIES:
                 return answer
             time.sleep(0.2)
@@ -139,13 +160,22 @@ class Client:
         submission.job_ids |= {each.body["id"] for each in (answer, *replays) if each.ok}
         return answer
 
+    def _values_for(self, request: dict[str, Any], key: str) -> dict[str, str] | None:
+        if request["operation"] == "device.setAssetTag":
+            # The jobs of one second want the same few tags.
+            tags = (f"T{time.time():.0f}-{n}" for n in self._chance.sample(range(8), _MOST_TAGS))
+            return dict(zip(request["serials"], tags, strict=False))
+        is_rename = request["operation"] == "device.setName"
+        return dict.fromkeys(request["serials"], key) if is_rename else None
+
     def _new_request(self) -> dict[str, Any]:
         chance, most = self._chance, min(len(self._serials), 500)
         if self._rolls(_REMOTE_SHARE):
             operation, given = chance.choice(_COMMANDS)
-            able = self._serials if operation in _AT_BOTH else self._macs
-            if self._rolls(0.25):
-                (operation, given), able = chance.choice(_FOR_CHROMEBOOKS), self._chromebooks
+            able = self._serials if operation in _AT_ALL else self._macs
+            if self._rolls(0.35):
+                operations, able = chance.choice(self._at_vendors)
+                given = _INPUTS[operation := chance.choice(operations)]
             serials = chance.sample(able, chance.randint(1, min(len(able), _MOST_REMOTE)))
             again = self._rolls(0.5)
             return {"operation": operation, "input": given, "serials": serials, "again": again}
@@ -214,21 +244,23 @@ class Client:
         district, user = self._chance.choice(list(itertools.product(self._districts, USERS)))
         if (district, user) != (self._district, self._user):
             headers = {"Authorization": f"Bearer {district.tokens[user]}"}
-            if self._api.ask(self._port(), "GET", f"/api/v1/jobs/{job_id}", None, headers).ok:
+            if self._api.ask(self._server(), "GET", f"/api/v1/jobs/{job_id}", None, headers).ok:
                 detail = f"{user} of {district.slug} saw {job_id}"
                 self.violations.append(Violation("tenants are apart", detail))
 
     def _ask(
-        self, method: str, path: str, body: Any = None, key: str = "", port: int | None = None
+        self, method: str, path: str, body: Any = None, key: str = "", server: Server | None = None
     ) -> Answer:
         headers = {"Authorization": f"Bearer {self._district.tokens[self._user]}"}
         if body:
             headers |= {"Content-Type": "application/json", "Idempotency-Key": key}
         content = body and json.dumps(body).encode()
-        return self._api.ask(port or self._port(), method, f"/api/v1/jobs{path}", content, headers)
+        return self._api.ask(
+            server or self._server(), method, f"/api/v1/jobs{path}", content, headers
+        )
 
-    def _port(self) -> int:
-        return self._chance.choice(self._api.ports)
+    def _server(self) -> Server:
+        return self._chance.choice(self._api.servers)
 
     def _rolls(self, share: float) -> bool:
         return self._chance.random() < share

@@ -1,4 +1,4 @@
-"""One tenant: its people, devices, MDM server and Google.
+"""One tenant: its people, devices, MDM server and vendors.
 
 All tenants use the same serials, UDIDs and user names, so anything that crosses over lands.
 """
@@ -8,12 +8,14 @@ import json
 import re
 import threading
 from collections import Counter, deque
+from collections.abc import Sequence
+from operator import attrgetter
 
 import bulkjobs
 from bulkjobs.application.app import Session
 from tests.faults.api import Api
-from tests.faults.checker.evidence import Advice, Queued, VendorRecord, Witness
-from tests.faults.vendor import Vendor
+from tests.faults.checker.evidence import Advice, Queued, Witness
+from tests.faults.vendors import Vendor
 from tests.support.fake_mdm import FakeMdm
 from tests.support.orders import profile
 from tests.support.vendors.records import Mood
@@ -21,28 +23,31 @@ from tests.support.vendors.records import Mood
 CAMPUSES = ("North", "South", "East", "West")
 USERS = {"lead": None, "tech": CAMPUSES[:2]}  # and their campuses; None is all
 PERMISSIONS = ("device.manage", "device.command", "device.lock", "device.erase")
-_CONNECTOR, _VENDOR = "mdm", "google"
+SECRET_KEY = "A" * 43 + "="
+_CONNECTOR = "mdm"
 _TO_RETRY = re.compile(r"([Tt]hen retry|Retry it|before you retry)\.$")
 
 
 class District:
     def __init__(
-        self, app: bulkjobs.App, slug: str, mdm: FakeMdm, vendor: Vendor, slice_size: int
+        self, app: bulkjobs.App, slug: str, mdm: FakeMdm, vendors: Sequence[Vendor], slice_size: int
     ) -> None:
-        self.slug, self.mdm, self.vendor, self.witness = slug, mdm, vendor, Witness()
+        self.slug, self.mdm, self.vendors, self.witness = slug, mdm, vendors, Witness(SECRET_KEY)
         self.devices = list(mdm.devices.values())
-        self.chromebooks = [vendor.add().serial for _ in range(max(len(self.devices) // 15, 3))]
-        vendor.records[next(reversed(vendor.records))].mood = Mood.FAILS
-        serials = [device.serial for device in self.devices] + self.chromebooks
-        self.homes = {serial: CAMPUSES[n % 4] for n, serial in enumerate(serials)}
         # Only these are deleted, since a deletion takes the evidence of its targets with it.
         self.loaners = [device.serial for device in self.devices[::11]]
-        # These have two links: one takes their commands, and the other their rooms and tags.
-        for device in self.devices[1::11]:
-            vendor.add(device.serial)
         self.ipads = self.devices[3::5]
         for device in self.ipads:
             device.platform = "ios"
+        self._platforms = {device.serial: device.platform for device in self.devices}
+        self.managed = {vendor.kind: self._stock(vendor) for vendor in vendors}
+        # These have several links: one takes their commands, and the others their rooms and tags.
+        shared = self.managed | {_CONNECTOR: [device.serial for device in self.devices[1::11]]}
+        for vendor in vendors:
+            for serial in (serial for kind in vendor.holds for serial in shared.get(kind, ())):
+                vendor.add(serial)
+        self.written = sorted({r.serial for v in vendors if v.writes for r in v.records.values()})
+        self.homes = {serial: CAMPUSES[n % 4] for n, serial in enumerate(self._platforms)}
         self._outbox = deque()
 
         app.init(slug, "owner")
@@ -54,10 +59,11 @@ class District:
         variables = dict(zip(("key_env", "webhook_secret_env"), mdm.environ, strict=False))
         self.admin.add_connector(_CONNECTOR, kind=mdm.kind, url=mdm.url, **variables)
         self.import_devices(list(self.homes), "Store")
-        options = vendor.options | {"key_env": None, "key": vendor.key, "sync_every": "never"}
-        self.admin.add_connector(_VENDOR, **options, writes=["location", "asset_tag"])
-        self.admin.set_source(_VENDOR, fields=["location", "asset_tag"])
-        self.sync()
+        for vendor in vendors:
+            options = vendor.options | {"key_env": None, "key": vendor.key, "sync_every": "never"}
+            self.admin.add_connector(vendor.kind, **options, writes=vendor.writes)
+            self.admin.set_source(vendor.kind, fields=vendor.writes or ["model"])
+            self.admin.sync_connector(vendor.kind)
         self.users, self.tokens = {user: app.acting_as(slug, user) for user in USERS}, {}
         for user, campuses in USERS.items():
             self.admin.add_user(
@@ -65,30 +71,36 @@ class District:
             )
             self.renew_token(user)
 
+    def _stock(self, vendor: Vendor) -> list[str]:
+        """The serials of the devices that it alone commands. One of them fails every command."""
+        each = max(len(self.devices) // 30, 2)
+        records = [vendor.add(platform=platform) for platform in vendor.manages * each]
+        for record in records[-1:]:
+            record.mood = Mood.FAILS
+        self._platforms |= {record.serial: record.platform for record in records}
+        return [record.serial for record in records]
+
     def renew_token(self, user: str) -> None:
         self.tokens[user] = self.admin.create_token(user).token
 
-    def sync(self) -> None:
-        self.admin.sync_connector(_VENDOR)
-
     def import_devices(self, serials: list[str], location: str) -> None:
         """It also brings back those that were deleted."""
-        devices = {device.serial: device for device in self.devices}
+        udids = {device.serial: device.udid for device in self.devices}
         rows = [
             bulkjobs.InventoryRow(
                 serial,
                 campus=self.homes[serial],
                 location=location,
-                udid=device and device.udid,
-                platform=bulkjobs.Platform(device.platform if device else "chromeos"),
+                udid=udids.get(serial),
+                platform=bulkjobs.Platform(self._platforms[serial]),
             )
-            for serial, device in zip(serials, map(devices.get, serials), strict=True)
+            for serial in serials
         ]
         self.owner.import_devices(rows, connector=_CONNECTOR)
 
     def post_webhooks(self, api: Api, stop: threading.Event) -> None:
-        """Each once, as NanoMDM does, noting the receipts that a server said it had committed."""
-        ports, path = itertools.cycle(api.ports), f"/webhooks/{self.slug}/{_CONNECTOR}"
+        """Each once, as NanoMDM does, noting the receipts that a server said it had taken."""
+        servers, path = itertools.cycle(api.servers), f"/webhooks/{self.slug}/{_CONNECTOR}"
         while not stop.is_set():
             self._outbox.extend(self.mdm.webhooks.take())
             try:
@@ -96,10 +108,10 @@ class District:
             except IndexError:
                 stop.wait(0.03)
                 continue
-            answer = api.ask(next(ports), "POST", path, body, headers)
+            is_taken = api.post_webhook(next(servers), path, body, headers)
             event = json.loads(body).get("acknowledge_event", {})
-            if answer.ok and event.get("status") == "Acknowledged":
-                self.witness.acknowledged.add(event["command_uuid"])
+            if is_taken and "command_uuid" in event:
+                self.witness.receipts.add((event["command_uuid"], event["status"]))
 
     def clear_the_way_to(self, serial: str) -> None:
         """As advised for a command that waits: resolve what the device's page shows ahead of it."""
@@ -125,14 +137,15 @@ class District:
                 command.result and command.result["Status"],
                 command.answered_at,
                 command.body["RequestType"],
+                command.body.get("PIN"),
             )
             for command in list(self.mdm.commands.values())
         }
         self.witness.enqueues = Counter({each.udid: each.queued.total() for each in self.devices})
-        self.witness.records = {
-            key: VendorRecord(each.serial, each.fields) for key, each in self.vendor.records.items()
-        }
-        self.witness.received, self.witness.shown = self.vendor.received(), self.vendor.shown
+        self.witness.records = {k: r for vendor in self.vendors for k, r in vendor.held().items()}
+        received = (got for vendor in self.vendors for got in vendor.received())
+        self.witness.received = sorted(received, key=attrgetter("at"))
+        self.witness.shown = [shown for vendor in self.vendors for shown in vendor.shown]
         return self.witness
 
 

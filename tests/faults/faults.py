@@ -4,13 +4,14 @@ import random
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 
 import psycopg
 
-from tests.faults.api import is_listening
-from tests.faults.processes import Process
+from tests.faults import full_disk
+from tests.faults.api import REFUSED, is_up
+from tests.faults.processes import Process, until_started
 from tests.faults.proxy import CuttingProxy, Fate
 from tests.faults.rig import LEASE, Rig
 from tests.faults.waiting import wait_for
@@ -24,6 +25,8 @@ from tests.support.vendors.traffic import Fault as VendorFault
 Injection = Callable[[Rig, random.Random], bool]
 
 _PATIENCE = 3.0  # seconds for which a fault waits to be met
+_LONG_PATIENCE = 10.0  # for one that costs two restarts
+_WRONG_KEY = "B" * 43 + "="
 _TERMINATE = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE usename = %s AND (state <> 'idle' OR random() < %s)"""
@@ -31,6 +34,7 @@ _BUSY = """
     SELECT application_name FROM pg_stat_activity
     WHERE application_name = ANY (%s) AND backend_xid IS NOT NULL"""
 _UNREACHED = "SELECT 1 FROM bulkjobs.attempts WHERE outcome = 'unreached' AND claimed_at > %s"
+_LEFT_TO_OTHERS = "SELECT 1 FROM bulkjobs.targets WHERE cause = 'key_elsewhere' AND due_at > %s"
 _VENDOR_MISHAPS = [each for each in VendorFault if each is not VendorFault.THROTTLED]
 _LOCKS = (
     """SELECT FROM bulkjobs.devices WHERE tenant_id = '{tenant}' AND random() < 0.03
@@ -48,8 +52,38 @@ def kill_worker(rig: Rig, chance: random.Random) -> bool:
 def kill_server(rig: Rig, chance: random.Random) -> bool:
     server = _caught_writing(rig, rig.servers, chance)
     server.kill_and_restart()
-    wait_for(lambda: is_listening(rig.api.ports[rig.servers.index(server)]), 60)
-    return True
+    return is_up(server)
+
+
+def restart_server(rig: Rig, chance: random.Random) -> bool:
+    server = _caught_writing(rig, rig.servers, chance)
+    server.restart()
+    return is_up(server)
+
+
+def give_server_wrong_key(rig: Rig, chance: random.Random) -> bool:
+    server = chance.choice(rig.servers)
+    with server.misconfigured(BULKJOBS_SECRET_KEY=_WRONG_KEY):
+        before = rig.api.webhooks[REFUSED]
+        is_up(server)
+        for district in rig.districts:  # each sends an unlock token, which is to be sealed
+            for device in chance.sample(district.ipads, 2):
+                district.mdm.enrol(device)
+        was_met = wait_for(lambda: rig.api.webhooks[REFUSED] > before, _LONG_PATIENCE)
+    rig.look()
+    return is_up(server) and was_met
+
+
+def give_worker_wrong_key(rig: Rig, chance: random.Random) -> bool:
+    """It is met once the worker has come to a command that needs a secret."""
+    worker = chance.choice(rig.workers)
+    until_started(worker)
+    with worker.misconfigured(BULKJOBS_SECRET_KEY=_WRONG_KEY):
+        since = datetime.now(UTC) + timedelta(seconds=5)  # for which it leaves one to the others
+        until_started(worker)
+        was_met = _until_found(rig, _LEFT_TO_OTHERS, since, _LONG_PATIENCE)
+    rig.look()
+    return was_met
 
 
 def freeze_worker(rig: Rig, chance: random.Random) -> bool:
@@ -121,17 +155,29 @@ def exhaust_connections(rig: Rig, chance: random.Random) -> bool:
     return was_met
 
 
+def fill_database_disk(rig: Rig, chance: random.Random) -> bool:
+    """Receipts must go to the spool. It is met once a client is told that the disk is full."""
+    tenants = [district.slug for district in rig.districts]
+    with rig.superuser() as connection, full_disk.filled(connection, tenants):
+        for district in rig.districts:
+            district.mdm.check_in(*chance.sample(district.devices, 2))
+        time.sleep(chance.uniform(0.2, 1))
+        return _until_more(lambda: rig.api.told_of_full_disk, 1)
+
+
+def fill_every_disk(rig: Rig, chance: random.Random) -> bool:
+    """The spool's too, so receipts must wait in memory."""
+    with ExitStack() as stack:
+        for server in rig.servers:
+            stack.enter_context(server.unable_to_write())
+        return fill_database_disk(rig, chance)
+
+
 def stop_mdm(rig: Rig, chance: random.Random) -> bool:
     since = datetime.now(UTC)
-
-    def is_met() -> bool:
-        with suppress(psycopg.OperationalError), rig.superuser() as connection:
-            return bool(connection.execute(_UNREACHED, [since]).fetchone())
-        return False
-
     for mdm in _servers(rig):
         mdm.go_down()
-    was_met = wait_for(is_met, _PATIENCE, every=0.4)
+    was_met = _until_found(rig, _UNREACHED, since)
     for mdm in _servers(rig):
         mdm.come_up()
     return was_met
@@ -176,16 +222,15 @@ def drop_vendor_replies(rig: Rig, chance: random.Random) -> bool:
 
 
 def expire_vendor_tokens(rig: Rig, chance: random.Random) -> bool:
-    vendors = [district.vendor for district in rig.districts]
-    for vendor in vendors:
+    for vendor in rig.vendors:
         vendor.expire_tokens()
-    return _until_more(lambda: sum(vendor.requests[Call.TOKEN] for vendor in vendors), 4)
+    return _until_more(lambda: sum(vendor.requests[Call.TOKEN] for vendor in rig.vendors), 4)
 
 
 def _foul_vendors(rig: Rig, mishaps: list[VendorFault]) -> bool:
     """Some sorts of call are rare, so a mishap waits until one comes."""
     calls = (Call.WRITE, Call.READ, Call.POLL, Call.COMMAND)
-    queues = [district.vendor.faults[call] for district in rig.districts for call in calls]
+    queues = [vendor.faults[call] for vendor in rig.vendors for call in calls]
     for queue in queues:
         if not queue:
             queue.extend([*mishaps, None, None])
@@ -198,6 +243,15 @@ def _servers(rig: Rig) -> list[FakeMdm]:
 
 def _until_enqueued(servers: list[FakeMdm]) -> bool:
     return _until_more(lambda: sum(mdm.requests["enqueue"] for mdm in servers), 8)
+
+
+def _until_found(rig: Rig, query: str, since: datetime, seconds: float = _PATIENCE) -> bool:
+    def is_found() -> bool:
+        with suppress(psycopg.OperationalError), rig.superuser() as connection:
+            return bool(connection.execute(query, [since]).fetchone())
+        return False
+
+    return wait_for(is_found, seconds, every=0.4)
 
 
 def _until_more(count: Callable[[], int], enough: int) -> bool:
@@ -218,7 +272,8 @@ def _set(things: list, **values: object) -> Iterator[None]:
 
 # The families run side by side, so faults of different families overlap.
 FAMILIES: dict[str, tuple[Injection, ...]] = {
-    "processes": (kill_worker, kill_server, freeze_worker),
+    "workers": (kill_worker, freeze_worker, give_worker_wrong_key),
+    "servers": (kill_server, restart_server, give_server_wrong_key),
     "database": (
         crash_database,
         terminate_backends,
@@ -226,6 +281,8 @@ FAMILIES: dict[str, tuple[Injection, ...]] = {
         cut_server_commits,
         time_out_locks,
         exhaust_connections,
+        fill_database_disk,
+        fill_every_disk,
     ),
     "mdm": (stop_mdm, slow_mdm, drop_mdm_replies, lose_receipts, repeat_receipts, reorder_receipts),
     "vendor": (throttle_vendor, drop_vendor_replies, expire_vendor_tokens),

@@ -47,6 +47,10 @@ class Operator:
         with suppress(Refusal):
             self._owner.resolve([serial], ran=self._chance.random() < 0.3, note="I looked.")
 
+    def tags_of(self, serials: list[str]) -> list[str | None] | None:
+        with suppress(Refusal):
+            return [self._owner.device(serial).asset_tag for serial in serials]
+
     def retry_and_mean_it(self, user: str, job_id: str) -> None:
         with suppress(Refusal):
             self._district.users[user].retry(job_id, again=True)
@@ -90,7 +94,7 @@ class Operator:
         self._strays = []
 
     def _sync(self, _: str, __: list[str]) -> None:
-        self._district.sync()
+        self._admin.sync_connector(self._chance.choice(self._district.vendors).kind)
 
     def _stir_devices(self, _: str, serials: list[str]) -> None:
         """Those that were misbehaving recover, others begin to, and one enrols again."""

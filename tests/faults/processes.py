@@ -1,14 +1,19 @@
 """The product's long-lived processes, under a supervisor that restarts only those it killed."""
 
+import math
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
+from tests.faults.waiting import wait_for
+
 _BULKJOBS = (sys.executable, "-m", "bulkjobs")
-_SECONDS_TO_STOP = 30
+_SECONDS_TO_STOP = 60
 
 
 class Process:
@@ -16,17 +21,20 @@ class Process:
         self, name: str, arguments: Sequence[str], environ: Mapping[str, str], folder: Path
     ) -> None:
         self.name, self.log = name, folder / f"{name}.log"
+        self.starts = 0
         self.deaths = 0  # that nobody asked for
+        self.bad_stops = 0  # when it was asked to
+        # By the steady clock, the ends of its latest kill and of its latest wrong settings.
+        self.killed_until = self.misconfigured_until = 0.0
         self._command, self._environ = [*_BULKJOBS, *arguments], environ
 
     def __enter__(self) -> Self:
         self.log.write_bytes(b"")
-        self._start()
+        self.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._child.kill()
-        self._child.wait()
+        self._kill()
 
     @property
     def pid(self) -> int:
@@ -41,8 +49,33 @@ class Process:
 
     def kill_and_restart(self) -> None:
         self.deaths += self.has_exited
-        self.__exit__()
-        self._start()
+        self.killed_until = math.inf
+        self._kill()
+        self.killed_until = time.monotonic()
+        self.start()
+
+    def restart(self) -> None:
+        """As `systemctl restart` does."""
+        self.stop()
+        self.start()
+
+    @contextmanager
+    def misconfigured(self, **variables: str) -> Iterator[None]:
+        """Restarted with these variables, and afterwards without."""
+        self.stop()
+        self.misconfigured_until = math.inf
+        self.start(**variables)
+        yield
+        self.stop()
+        self.misconfigured_until = time.monotonic()
+        self.start()
+
+    def stop(self) -> None:
+        if self.has_exited:
+            self.deaths += 1
+        elif not self.stops_when_asked():
+            self.bad_stops += 1
+            self._kill()
 
     def stops_when_asked(self) -> bool:
         self._child.terminate()
@@ -51,11 +84,24 @@ class Process:
         except subprocess.TimeoutExpired:
             return False
 
-    def _start(self) -> None:
+    def _kill(self) -> None:
+        self._child.kill()
+        self._child.wait()
+
+    def start(self, **variables: str) -> None:
+        self.starts += 1
+        self._child = self._spawn(self._command, {**self._environ, **variables})
+
+    def _spawn(self, command: list[str], environ: dict[str, str]) -> subprocess.Popen:
         with self.log.open("ab") as log:
-            self._child = subprocess.Popen(
-                self._command, env=self._environ, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            return subprocess.Popen(
+                command, env=environ, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
+
+
+def until_started(worker: Process) -> None:
+    """Until then it has no handler for a request to stop."""
+    wait_for(lambda: worker.log.read_bytes().count(b"worker started") >= worker.starts, 60)
 
 
 def reserve(port: int = 0) -> socket.socket:

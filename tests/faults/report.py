@@ -1,35 +1,42 @@
 """After the load: let the workers finish, then judge the tables, logs and answers."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from tests.faults.api import IN_DOUBT, is_ready
 from tests.faults.checker import check
-from tests.faults.checker.evidence import Tables, Violation
+from tests.faults.checker.evidence import Row, Tables, Violation
 from tests.faults.checker.isolation import strangers_are_hidden
 from tests.faults.clients import Client
+from tests.faults.processes import until_started
 from tests.faults.rig import Rig
+from tests.faults.servers import Server
 from tests.faults.usage import FEWEST_SAMPLES, Usage, early_and_late, growth
 from tests.faults.waiting import wait_for
 
-_SECONDS_TO_SETTLE = 120
+_SECONDS_TO_SETTLE = 300  # a swap of tags whose reply was lost waits for two minutes
 _UNSETTLED = """
-    SELECT 1 FROM bulkjobs.targets AS waiting WHERE status = 'pending' AND NOT asking
+    SELECT tenant_id, job_id::text, serial, cause FROM bulkjobs.targets AS waiting
+    WHERE status = 'pending' AND NOT asking
     AND NOT EXISTS (
         SELECT FROM bulkjobs.targets
         WHERE (tenant_id, serial, status) = (waiting.tenant_id, waiting.serial, 'running')
-        AND waiting.cause = 'earlier_command' AND waiting.due_at > now() + interval '1 minute'
+        AND waiting.cause = 'earlier_command' AND waiting.due_at > now() + interval '5 seconds'
     )
     UNION ALL
-    SELECT 1 FROM bulkjobs.attempts JOIN bulkjobs.targets USING (tenant_id, job_id, position)
+    SELECT tenant_id, job_id::text, serial, 'claimed'
+    FROM bulkjobs.attempts JOIN bulkjobs.targets USING (tenant_id, job_id, position, serial)
     WHERE outcome IS NULL
     LIMIT 1"""
 _WAITING = """
     SELECT DISTINCT serial FROM bulkjobs.targets
     WHERE tenant_id = %s AND cause = 'earlier_command' ORDER BY serial"""
+_DRAINED = re.compile(r'"spool drained".*"webhooks": (\d+)')
 _ERROR_LINE = re.compile(r'^(?:Traceback.*|.*"level": ?"(?:error|critical)".*)$', re.MULTILINE)
 
 
@@ -44,19 +51,24 @@ def judge(
 ) -> Report:
     report = Report([violation for client in clients for violation in client.violations])
     report.figures |= {"faults": faults.total(), "faults by kind": dict(sorted(faults.items()))}
-    for district in rig.districts:
-        district.vendor.faults.clear()
+    for vendor in rig.vendors:
+        vendor.faults.clear()
     report.violations += _recovery(rig, clients)
+    began = time.monotonic()
     report.violations += _come_to_rest(rig)
+    report.figures["seconds to settle"] = round(time.monotonic() - began)
     _judge_tables(rig, report)
 
     statuses, deadlocks = rig.api.statuses, rig.database_log().count("deadlock detected")
     report.figures |= {
         "answers by status": dict(sorted(statuses.items())),
+        "answers that named a full disk": rig.api.told_of_full_disk,
+        "webhooks": dict(rig.api.webhooks),
+        "webhooks through the spool": sum(map(_drained_by, rig.servers)),
         "commits cut": rig.worker_proxy.cuts + rig.server_proxy.cuts,
         "deadlocks": deadlocks,
     }
-    report.violations += [Violation("the API never fails", each) for each in rig.api.failures]
+    report.violations += rig.api.violations
     if not faults and (deadlocks or any(statuses[status] for status in IN_DOUBT)):
         detail = f"{deadlocks} deadlocks, and answers of {dict(statuses)}"
         report.violations.append(Violation("no trouble without a fault", detail))
@@ -68,52 +80,69 @@ def judge(
     return report
 
 
+def _drained_by(server: Server) -> int:
+    return sum(map(int, _DRAINED.findall(server.log.read_text())))
+
+
 def _recovery(rig: Rig, clients: list[Client]) -> Iterator[Violation]:
     """Each server takes a job from each client, and each worker is connected again."""
-    for port in rig.api.ports:
-        if not (wait_for(lambda port=port: is_ready(port), 60) and _takes_jobs(port, clients)):
-            yield Violation("processes recover", f"the server on port {port} did not")
+    for server in rig.servers:
+        if not (wait_for(partial(is_ready, server), 60) and _takes_jobs(server, clients)):
+            yield Violation("processes recover", f"{server.name} did not")
+    if not wait_for(lambda: not _spooled(rig), 30):
+        yield Violation("nothing accepted is lost", f"the spool still holds {_spooled(rig)[:3]}")
     for worker in rig.workers:
         # One connection listens, and the others work.
         if not wait_for(lambda worker=worker: rig.connections(worker) > 1, 60):
             yield Violation("processes recover", f"{worker.name} did not")
 
 
-def _takes_jobs(port: int, clients: list[Client]) -> bool:
+def _spooled(rig: Rig) -> list[str]:
+    return [each.name for each in rig.spool.glob("[0-9]*")]
+
+
+def _takes_jobs(server: Server, clients: list[Client]) -> bool:
     return all(
-        wait_for(lambda each=each: each.resume_all() and each.probe(port), 60, every=1)
+        wait_for(lambda each=each: each.resume_all() and each.probe(server), 60, every=1)
         for each in clients
     )
 
 
 def _come_to_rest(rig: Rig) -> Iterator[Violation]:
+    stuck: list[Row] = []
     with rig.superuser() as connection:
 
-        def is_settled() -> bool:
-            return not connection.execute(_UNSETTLED).fetchone()
+        def unsettled() -> Row | None:
+            return connection.execute(_UNSETTLED).fetchone()
 
-        wait_for(is_settled, _SECONDS_TO_SETTLE, 0.5)
-        for district in rig.districts:
-            # Every other one, so that the checker meets both kinds.
-            for (serial,) in connection.execute(_WAITING, [district.slug]).fetchall()[::2]:
-                district.clear_the_way_to(serial)
-        has_settled = wait_for(is_settled, _SECONDS_TO_SETTLE, 0.5)
-        yield from _processes(rig)
+        def settles() -> bool:
+            if not wait_for(lambda: not unsettled(), _SECONDS_TO_SETTLE, 0.5):
+                stuck.append(unsettled())
+            return not stuck
+
+        if settles():
+            for district in rig.districts:
+                # Every other one, so that the checker meets both kinds.
+                for (serial,) in connection.execute(_WAITING, [district.slug]).fetchall()[::2]:
+                    district.clear_the_way_to(serial)
+            settles()
+        for process in rig.processes:  # so that the tables and the connectors are compared at rest
+            process.stop()
         # A look-up can bring an erase's answer, and so new work, just as the workers stop.
-        while has_settled and not is_settled():
-            worker = rig.workers[0]
-            worker.kill_and_restart()
-            has_settled = wait_for(is_settled, _SECONDS_TO_SETTLE, 0.5)
-            if not worker.stops_when_asked():
-                yield Violation("processes recover", f"{worker.name} did not stop cleanly")
+        while not stuck and unsettled():
+            rig.workers[0].start()
+            until_started(rig.workers[0])
+            settles()
+            rig.workers[0].stop()
+    yield from (Violation("work gets finished", f"{each} never settled") for each in stuck)
+    yield from _judge_processes(rig)
 
 
-def _processes(rig: Rig) -> Iterator[Violation]:
-    """This stops them, so that the tables and the MDM servers are compared at rest."""
+def _judge_processes(rig: Rig) -> Iterator[Violation]:
     for process in rig.processes:
-        if process.deaths or process.has_exited:
+        if process.deaths:
             yield Violation("processes recover", f"{process.name} exited by itself")
-        elif not process.stops_when_asked():
+        if process.bad_stops:
             yield Violation("processes recover", f"{process.name} did not stop cleanly")
         for line in _ERROR_LINE.findall(process.log.read_text()):
             yield Violation("no unexpected error", f"{process.name} logged {line[:300]}")
@@ -132,9 +161,11 @@ def _judge_tables(rig: Rig, report: Report) -> None:
         totals["remote targets"] += sum(job.size for job in tables.jobs.values() if job.remote)
         totals["commands queued"] += len(witness.queued)
         totals["write-back targets"] += sum(job.size for job in tables.jobs.values() if job.follows)
-        totals.update(
-            "vendor's writes" if got.values else "vendor's commands" for got in witness.received
-        )
+        totals["PINs"] += sum(secret.kind == "PIN" for secret in tables.secrets)
+        for got in witness.received:
+            what = "writes" if got.values else "commands"
+            totals[f"{what} at {witness.records[got.record_id].connector}"] += 1
+            totals["steps aside in swaps"] += "swap" in str(got.values)
         totals["commands superseded"] += sum(
             target.cause == "superseded" and tables.jobs[target.job_id].remote
             for target in tables.targets.values()

@@ -6,12 +6,9 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-import psycopg
 
 from tests.faults.checker.evidence import Violation
 from tests.faults.clients import Client
@@ -24,6 +21,7 @@ from tests.faults.usage import Usage
 from tests.support.fake_nanomdm import FakeNanoMdm
 
 _POSTERS = 3  # threads that post one NanoMDM's webhooks
+_VENDORS = 4
 _SAMPLE_EVERY = 5.0
 
 
@@ -34,7 +32,9 @@ def _setting(default: float, meaning: str) -> Any:
 @dataclass(frozen=True)
 class Plan:
     seed: int = _setting(1, "fixes the order of the faults and the clients' dice")
-    faults: int = _setting(1_000, "at least this many, and unless 0, one of every kind")
+    faults: int = _setting(
+        1_000, "at least this many, and unless 0, one of every kind, with every vendor in use"
+    )
     targets: int = _setting(200_000, "at least this many in accepted jobs")
     seconds: float = _setting(0, "at least this long under load")
     devices: int = _setting(800, "in each of the four tenants")
@@ -77,7 +77,7 @@ class _Storm:
     def blow(self) -> float:
         plan = self._plan
         tasks = [(client.run, self._stop, plan.pause) for client in self.clients]
-        tasks += [(self._watch_finals,)]
+        tasks += [(self._watch,)]
         # A process that is killed now and then cannot show a leak.
         tasks += [(self._inject, n) for n in FAMILIES] if plan.faults else [(self._sample_usage,)]
         for district in self._rig.districts:
@@ -106,6 +106,9 @@ class _Storm:
     def has_met_plan(self) -> bool:
         plan, faults = self._plan, self.faults.copy()
         has_every_kind = len(faults) == sum(map(len, FAMILIES.values()))
+        has_every_kind &= (
+            len({each.kind for each in self._rig.vendors if each.is_in_use}) == _VENDORS
+        )
         has_faults = not plan.faults or (has_every_kind and faults.total() >= plan.faults)
         return has_faults and self._targets >= plan.targets and self._elapsed >= plan.seconds
 
@@ -118,12 +121,10 @@ class _Storm:
             if fault(self._rig, random.Random(chance.random())):
                 self.faults[fault.__name__] += 1
 
-    def _watch_finals(self) -> None:
+    def _watch(self) -> None:
         # Less often as the tables grow, so that watching stays a small part of the load.
         while not self._stop.wait(min(2 + self._elapsed / 10, 60)):
-            for district in self._rig.districts:
-                with suppress(psycopg.OperationalError):
-                    district.witness.note_finals(self._rig.superuser_url, district.slug)
+            self._rig.look()
             faults = self.faults.copy().total()
             self._progress(f"{self._elapsed:.0f} s: {faults:,} faults, {self._targets:,} targets")
 

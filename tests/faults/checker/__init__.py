@@ -3,7 +3,17 @@
 It imports nothing of the product's, so it cannot share a mistake with it.
 """
 
-from tests.faults.checker import authority, effects, jobs, order, remote, steps, write_back
+from tests.faults.checker import (
+    authority,
+    effects,
+    jobs,
+    order,
+    receipts,
+    remote,
+    secrets,
+    steps,
+    write_back,
+)
 from tests.faults.checker.evidence import Tables, Violation, Witness
 from tests.faults.checker.vendor import with_vendors_commands
 
@@ -21,6 +31,9 @@ _CHECKS = (
     remote.nothing_was_sent_twice,
     remote.transitions_do_not_overlap,
     remote.results_are_true,
+    receipts.taken_receipts_are_kept,
+    secrets.secrets_open_with_the_key,
+    secrets.pins_stay_the_same,
     order.older_intents_are_not_sent,
     order.late_runs_are_reported,
     steps.a_wait_is_for_something,

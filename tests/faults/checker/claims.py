@@ -4,6 +4,8 @@ The audit trail shows a claim only with its outcome, and an attempt's row is rew
 then, so neither tells when the claim committed. These rows are written with it, and never change.
 """
 
+from collections.abc import Sequence
+
 import psycopg
 
 _TABLE = """
@@ -15,9 +17,7 @@ _TABLE = """
 # Beside the attempts, so that one node commits both, and its commit times order them.
 _ON_CITUS = """
     SET LOCAL citus.multi_shard_modify_mode = 'sequential';
-    SELECT create_distributed_table(
-        'checker.claims', 'tenant_id', colocate_with => 'bulkjobs.attempts'
-    );
+    SELECT create_distributed_table('{}', 'tenant_id', colocate_with => 'bulkjobs.attempts');
     SET LOCAL citus.enable_unsafe_triggers = on"""
 # One statement each, since Citus sends its workers the whole text.
 _TRIGGERS = (
@@ -49,10 +49,17 @@ _TRIGGERS = (
 
 def log_claims(superuser_url: str, *, on_citus: bool = False) -> None:
     """Once the product has made its tables, and before it sends anything."""
+    add_triggers(superuser_url, "checker.claims", _TABLE, _TRIGGERS, on_citus=on_citus)
+
+
+def add_triggers(
+    superuser_url: str, table: str, create: str, triggers: Sequence[str], *, on_citus: bool
+) -> None:
+    """And the table that they use."""
     with psycopg.connect(superuser_url) as connection:
-        connection.execute(_TABLE)
+        connection.execute(create)
         if on_citus:
             connection.commit()
-            connection.execute(_ON_CITUS)
-        for statement in _TRIGGERS:
+            connection.execute(_ON_CITUS.format(table))
+        for statement in triggers:
             connection.execute(statement)

@@ -16,7 +16,7 @@ FINAL = ("succeeded", "cancelled")
 _OF_TENANT = "WHERE tenant_id = %(tenant)s"
 _JOBS = f"""
     SELECT id::text, creator, operation, input, remote, campuses, size, key, status, follows::text,
-           again OR again_at IS NOT NULL AS again,
+           via, again OR again_at IS NOT NULL AS again,
            greatest(created_at, not_before) AS intended_at,
            pending, running, succeeded, failed, cancelled, uncertain
     FROM bulkjobs.jobs {_OF_TENANT}"""
@@ -30,7 +30,7 @@ _DEVICES = f"""
     FROM bulkjobs.devices {_OF_TENANT}"""
 _COMMANDS = f"""
     SELECT id, job_id::text, serial, record_id, question, outcome, answer, resolved_ran,
-           operation, reference, written, claimed_at
+           operation, reference, written, claimed_at, device_code
     FROM bulkjobs.attempts {_OF_TENANT} ORDER BY sequence"""
 _LATE_RUNS = f"""
     SELECT serial, subject, older_job::text, newer_job::text FROM bulkjobs.late_runs {_OF_TENANT}"""
@@ -47,11 +47,29 @@ _TRAIL = f"""
 _FINALS = f"""
     SELECT job_id::text, serial, status, attempts FROM bulkjobs.targets {_OF_TENANT}
     AND status = ANY (%(final)s)"""
+_SECRETS = f"""
+    SELECT 'PIN', serial || ' in ' || job_id, sealed FROM bulkjobs.pins {_OF_TENANT}
+    UNION ALL SELECT 'content', name, sealed FROM bulkjobs.profiles {_OF_TENANT}
+    UNION ALL SELECT 'key', name, sealed_key FROM bulkjobs.connectors {_OF_TENANT}
+    UNION ALL SELECT 'unlock token', record_id, sealed_unlock_token FROM bulkjobs.links {_OF_TENANT}
+    UNION ALL SELECT 'seed', tenant_id, sealed_seed FROM bulkjobs.tenants {_OF_TENANT}"""
 
 
 class Violation(NamedTuple):
     promise: str
     detail: str
+
+
+class Secret(NamedTuple):
+    kind: str
+    owner: str
+    sealed: bytes
+
+
+def read_secrets(superuser_url: str, tenant: str) -> set[Secret]:
+    with psycopg.connect(superuser_url) as connection:
+        rows = connection.execute(_SECRETS, {"tenant": tenant}).fetchall()
+    return {secret for secret in map(Secret._make, rows) if secret.sealed}
 
 
 @dataclass
@@ -62,10 +80,11 @@ class Tables:
     commands: dict[str, Row]  # each target's in the order of their claims
     late_runs: dict[tuple[str, str], Row]  # by serial and subject
     trail: list[Row]  # audit rows and the log of claims, in the order of their commits
+    secrets: set[Secret]
 
     @classmethod
     def read(cls, superuser_url: str, tenant: str) -> "Tables":
-        """One consistent snapshot. The server needs `track_commit_timestamp`, and `log_claims`."""
+        """At rest. The server needs `track_commit_timestamp`, and `log_claims`."""
         with psycopg.connect(superuser_url, row_factory=namedtuple_row) as connection:
             connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
             jobs, targets, devices, commands, late_runs, trail = (
@@ -79,6 +98,7 @@ class Tables:
             {command.id: command for command in commands},
             {(run.serial, run.subject): run for run in late_runs},
             trail,
+            read_secrets(superuser_url, tenant),
         )
 
     def deleted_devices(self) -> dict[str, set[str]]:
@@ -118,10 +138,11 @@ class Queued(NamedTuple):
     status: str | None  # the device's latest answer
     answered_at: datetime | None
     request_type: str
+    pin: str | None = None
 
 
 class Received(NamedTuple):
-    """A command or a write as the vendor has it."""
+    """A command or a write as a vendor has it."""
 
     record_id: str
     operation: str
@@ -129,6 +150,7 @@ class Received(NamedTuple):
     status: str | None  # in the words of `Queued`
     values: dict[str, str | None] | None = None
     reference: str | None = None
+    pin: str | None = None
 
 
 class Shown(NamedTuple):
@@ -140,8 +162,10 @@ class Shown(NamedTuple):
 
 
 class VendorRecord(NamedTuple):
+    connector: str
     serial: str
     fields: dict[str, str | None]
+    is_written: bool
 
 
 class Advice(NamedTuple):
@@ -155,21 +179,25 @@ class Advice(NamedTuple):
 
 @dataclass
 class Witness:
+    key: str  # the right secret key
     submissions: dict[str, Submission] = field(default_factory=dict)
     undos: set[str] = field(default_factory=set)
     cancelled: set[str] = field(default_factory=set)  # jobs that an answer showed as cancelled
-    acknowledged: set[str] = field(default_factory=set)  # commands whose receipt got a 200
+    receipts: set[tuple[str, str]] = field(default_factory=set)  # commands' answers that got a 200
+    secrets: set[Secret] = field(default_factory=set)  # all that were ever seen stored
     queued: dict[str, Queued] = field(default_factory=dict)
     enqueues: Counter[str] = field(default_factory=Counter)  # by UDID, repeats of an id included
-    records: dict[str, VendorRecord] = field(default_factory=dict)  # by the vendor's id, at rest
-    received: list[Received] = field(default_factory=list)  # by the vendor, oldest first
+    records: dict[str, VendorRecord] = field(default_factory=dict)  # by the id in their links
+    received: list[Received] = field(default_factory=list)  # by the vendors, oldest first
     shown: list[Shown] = field(default_factory=list)
     finals: dict[Place, tuple[str, int]] = field(default_factory=dict)  # as first seen
     changed_finals: set[Place] = field(default_factory=set)
     advice: dict[str, Advice] = field(default_factory=dict)  # by job
     refused_steps: list[str] = field(default_factory=list)
 
-    def note_finals(self, superuser_url: str, tenant: str) -> None:
+    def look(self, superuser_url: str, tenant: str) -> None:
+        """At what must never change afterwards."""
+        self.secrets |= read_secrets(superuser_url, tenant)
         with psycopg.connect(superuser_url) as connection:
             rows = connection.execute(_FINALS, {"tenant": tenant, "final": list(FINAL)}).fetchall()
         for job_id, serial, status, attempts in rows:

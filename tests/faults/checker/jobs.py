@@ -86,7 +86,9 @@ def work_is_finished(tables: Tables, _: Witness) -> Iterator[Violation]:
     """No job is left on hold. A remote one may wait for its devices, but for nothing else."""
     for place, target in tables.targets.items():
         if _awaits_a_worker(tables.jobs[target.job_id], target):
-            yield Violation("work gets finished", f"{place} is still {target.status}")
+            yield Violation(
+                "work gets finished", f"{place} is still {target.status}: {target.cause}"
+            )
     for command in tables.commands.values():
         if command.outcome is None and (command.job_id, command.serial) in tables.targets:
             yield Violation("work gets finished", f"the lease on {command.id} never ended")

@@ -88,12 +88,6 @@ def results_are_true(tables: Tables, witness: Witness) -> Iterator[Violation]:
         if job.remote and not _is_true(job, target.status, said, ran[place], did_not_run[place]):
             yield Violation(_TRUE, f"{place} is {target.status}, but its device said {said}")
 
-    for command_id in witness.acknowledged & tables.commands.keys():
-        command = tables.commands[command_id]
-        target = tables.targets.get((command.job_id, command.serial))
-        if target and not command.question and target.status != "succeeded":
-            yield Violation("nothing accepted is lost", f"the receipt for {command_id} is gone")
-
 
 def _is_true(job: Row, status: str, answers: list[str | None], ran: int, did_not_run: int) -> bool:
     match status:

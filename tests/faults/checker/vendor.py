@@ -6,6 +6,9 @@ from dataclasses import replace
 from tests.faults.checker.evidence import Queued, Received, Row, Tables, Witness
 
 _STATUSES = {"device.enableLostMode": "DISABLED", "device.disableLostMode": "ACTIVE"}
+# Of what a connector fails before the vendor has stored or queued anything.
+_REFUSED = ("required", "tag_taken")
+_STEPPING_ASIDE = "bulkjobs-swap-"
 
 
 def with_vendors_commands(tables: Tables, witness: Witness) -> Witness:
@@ -14,11 +17,16 @@ def with_vendors_commands(tables: Tables, witness: Witness) -> Witness:
     for command in tables.commands.values():
         if command.record_id in witness.records:
             attempts[command.record_id].append(command)
+        if command.record_id in witness.records and command.device_code in _REFUSED:
+            queued[command.id] = Queued(command.record_id, "Error", None, command.operation)
     for number, got in enumerate(witness.received):
+        # Such a claim is forgotten. `write_back` sees to it that no success leaves this tag behind.
+        if ((got.values or {}).get("asset_tag") or "").startswith(_STEPPING_ASIDE):
+            continue
         able = [c for c in attempts[got.record_id] if c.id not in queued and _explains(c, got)]
         sender = max(able, key=lambda c: (c.reference is not None, c.claimed_at), default=None)
         key = sender.id if sender else f"the vendor's {got.operation} number {number}"
-        queued[key] = Queued(got.record_id, got.status, got.at, got.operation)
+        queued[key] = Queued(got.record_id, got.status, got.at, got.operation, got.pin)
 
     # A record also answers: an erase's question, a change whose reply was lost, and one that was
     # refused because the device had that status already.
@@ -38,7 +46,7 @@ def with_vendors_commands(tables: Tables, witness: Witness) -> Witness:
 def _explains(command: Row, got: Received) -> bool:
     return (
         (command.operation, command.written) == (got.operation, got.values)
-        and command.reference in (None, got.reference)
+        and (None in (command.reference, got.reference) or command.reference == got.reference)
         and command.outcome in (None, "queued", "unknown")
         and command.claimed_at <= got.at
         and not command.question
@@ -48,4 +56,5 @@ def _explains(command: Row, got: Received) -> bool:
 def _proves(values: dict, command: Row) -> bool:
     if command.written:
         return all(values.get(name) == value for name, value in command.written.items())
-    return command.question or values["status"] == _STATUSES.get(command.operation)
+    status = _STATUSES.get(command.operation)
+    return command.question or (status is not None and values.get("status") == status)

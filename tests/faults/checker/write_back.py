@@ -1,8 +1,9 @@
-"""What local jobs set reaches the vendor: the right value, for each device, and last."""
+"""What local jobs set reaches each vendor: the right value, for each device, and last."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import dropwhile
 
 from tests.faults.checker.evidence import Row, Tables, Violation, Witness, is_claim, is_effect
 
@@ -13,15 +14,15 @@ _FLUSH = timedelta(seconds=2)
 
 
 def each_effect_is_followed_once(tables: Tables, witness: Witness) -> Iterator[Violation]:
-    linked = {record.serial for record in witness.records.values()}
+    writers = defaultdict(set)
+    for record in (each for each in witness.records.values() if each.is_written):
+        writers[record.serial].add(record.connector)
     owed = Counter(
-        (row.job_id, row.serial) for row in tables.trail if row.serial in linked and _is_owed(row)
+        (row.job_id, row.serial, connector)
+        for row in filter(_is_owed, tables.trail)
+        for connector in writers[row.serial]
     )
-    followed = Counter(
-        (tables.jobs[job_id].follows, serial)
-        for job_id, serial in tables.targets
-        if tables.jobs[job_id].follows
-    )
+    followed = Counter(place for place, _ in _write_backs(tables))
     for place in owed - followed:
         yield Violation(_PROMISE, f"{place} has no write-back")
     for place in followed - owed:
@@ -44,27 +45,31 @@ def a_write_has_the_value_at_its_claim(tables: Tables, _: Witness) -> Iterator[V
 def the_vendor_ends_with_our_value(tables: Tables, witness: Witness) -> Iterator[Violation]:
     """Where the last change's write-back says so, and no stray write is in doubt or reported."""
     last = {(row.serial, row.field): row for row in tables.trail if row.field in _FIELDS}
-    statuses, excused = {}, {serial for serial, subject in tables.late_runs if "record" in subject}
-    for (job_id, serial), target in tables.targets.items():
-        if follows := tables.jobs[job_id].follows:
-            statuses[follows, serial] = target.status
-            if target.status in ("running", "uncertain"):
-                excused.add(serial)
-    for record in (each for each in witness.records.values() if each.serial not in excused):
-        for name in _FIELDS:
-            row = last.get((record.serial, name))
-            is_said = row and statuses.get((row.job_id, row.serial)) == "succeeded"
-            if is_said and (held := record.fields.get(name)) != row.after:
+    statuses = {place: target.status for place, target in _write_backs(tables)}
+    excused = {(serial, subject.removeprefix("record in ")) for serial, subject in tables.late_runs}
+    excused |= {place[1:] for place in statuses if statuses[place] in ("running", "uncertain")}
+    for connector, serial, fields, _ in witness.records.values():
+        for name in () if (serial, connector) in excused else _FIELDS:
+            row = last.get((serial, name))
+            is_said = row and statuses.get((row.job_id, serial, connector)) == "succeeded"
+            if is_said and (held := fields.get(name)) != row.after:
                 yield Violation(
-                    _PROMISE, f"the vendor has {held!r} for {row.serial}, not {row.after!r}"
+                    _PROMISE, f"{connector} has {held!r} for {serial}, not {row.after!r}"
                 )
 
 
 def our_writes_are_no_news(tables: Tables, _: Witness) -> Iterator[Violation]:
-    """Here nobody else changes the vendor's records."""
-    for row in tables.trail:
-        if row.field in _FIELDS and row.job_id is None and "google" in row.actor:
+    """Here nobody else changes the vendors' records, once they have been synced."""
+    for row in dropwhile(lambda row: row.action != "job.submit", tables.trail):
+        if row.field in _FIELDS and row.job_id is None and row.actor.startswith("connector:"):
             yield Violation(_PROMISE, f"a sync brought {row.after!r} back to {row.serial}")
+
+
+def _write_backs(tables: Tables) -> Iterator[tuple[tuple[str, str, str], Row]]:
+    """Their targets, each by the job that it follows, its serial and its connector."""
+    for (job_id, serial), target in tables.targets.items():
+        if (job := tables.jobs[job_id]).follows:
+            yield (job.follows, serial, job.via), target
 
 
 def _is_owed(row: Row) -> bool:

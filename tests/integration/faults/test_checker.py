@@ -9,21 +9,21 @@ from types import SimpleNamespace
 
 import psycopg
 import pytest
+from cryptography.fernet import Fernet
 
 import bulkjobs
 from tests.faults.checker import check
 from tests.faults.checker.claims import log_claims
-from tests.faults.checker.evidence import Submission, Tables
+from tests.faults.checker.evidence import Secret, Submission, Tables
 from tests.faults.checker.isolation import strangers_are_hidden
-from tests.faults.district import District
-from tests.faults.vendor import Vendor
+from tests.faults.district import SECRET_KEY, District
+from tests.faults.vendors import Google
 from tests.support.apple_devices import Behaviour, make_devices
 from tests.support.fake_nanomdm import FakeNanoMdm
 from tests.support.postgres import OWNER
 
 A, B, C, IPAD = SERIALS = [device.serial for device in make_devices(4)]
 CHROMEBOOK = "GOO0000001X"
-KEY = "A" * 43 + "="
 
 
 @contextmanager
@@ -31,13 +31,13 @@ def district_on(server):
     with (
         server.database(OWNER) as name,
         FakeNanoMdm(make_devices(4)) as mdm,
-        Vendor() as vendor,
+        Google() as vendor,
         pytest.MonkeyPatch.context() as patch,
-        bulkjobs.connect(server.url(name, OWNER), secret_key=KEY) as app,
+        bulkjobs.connect(server.url(name, OWNER), secret_key=SECRET_KEY) as app,
     ):
         for variable, value in mdm.environ.items():
             patch.setenv(variable, value)
-        district = District(app, "alder", mdm, vendor, 50)
+        district = District(app, "alder", mdm, [vendor], 50)
         log_claims(server.url(name))
         yield app, district, name
 
@@ -95,13 +95,13 @@ def true_history(timed_postgres):
         submit("powerwash", bulkjobs.Erase(), [CHROMEBOOK], expect=1)
         work()
         me.run(jobs["powerwash"])
-        district.sync()
+        district.admin.sync_connector("google")
         district.ask_for_advice()
         district.owner.move_devices([A], "West")
         district.admin.set_user("lead", revoke=["device.manage"])
         district.admin.set_user("lead", grant=["device.manage"], campuses=["East"])
         district.admin.configure(assets=False)
-        district.witness.note_finals(timed_postgres.url(database), "alder")
+        district.witness.look(timed_postgres.url(database), "alder")
         return Tables.read(timed_postgres.url(database), "alder"), district.testify(), jobs
 
 
@@ -112,9 +112,9 @@ class History:
         def thaw(row):
             return SimpleNamespace(**row._asdict())
 
-        *keyed, trail = vars(tables).values()
+        *keyed, trail, secrets = vars(tables).values()
         keyed = [{key: thaw(row) for key, row in rows.items()} for rows in keyed]
-        self.tables = Tables(*keyed, list(map(thaw, trail)))
+        self.tables = Tables(*keyed, list(map(thaw, trail)), set(secrets))
         self.witness, self.ids = copy.deepcopy(witness), jobs
 
     def job(self, key):
@@ -158,6 +158,15 @@ class History:
         command = self.command(key, serial)
         self.witness.queued[command.id] = self.witness.queued[command.id]._replace(status=status)
 
+    def device_got_pin(self, key, serial, pin):
+        command = self.command(key, serial)
+        self.witness.queued[command.id] = self.witness.queued[command.id]._replace(pin=pin)
+
+    def store_pin(self, key, serial, pin):
+        owner = f"{serial} in {self.ids[key]}"
+        others = {each for each in self.tables.secrets if each.owner != owner}
+        self.tables.secrets = others | {Secret("PIN", owner, sealed("A", pin))}
+
     def device_answered(self, key, *, minutes_later):
         queued, command_id = self.witness.queued, self.command(key, IPAD).id
         at = queued[command_id].answered_at + timedelta(minutes=minutes_later)
@@ -166,6 +175,10 @@ class History:
     def advise(self, key, **changes):
         advice = self.witness.advice
         advice[self.ids[key]] = advice[self.ids[key]]._replace(**changes)
+
+
+def sealed(letter, secret):
+    return Fernet(letter * 43 + "=").encrypt(secret)
 
 
 def change(thing, **values):
@@ -230,7 +243,15 @@ LIES = {
     "is succeeded, but its device": lambda h: h.device_said("lock", A, "Error"),
     "is failed, but its device": lambda h: h.device_said("lock", B, "Acknowledged"),
     "is cancelled, but its device": lambda h: change(h.target("lock", B), status="cancelled"),
-    "the receipt for": lambda h: h.witness.acknowledged.add(h.command("lock", B).id),
+    "the receipt for": lambda h: h.witness.receipts.add((h.command("lock", B).id, "Acknowledged")),
+    "lost: the receipt for": lambda h: h.witness.receipts.add(
+        (h.command("old name", IPAD).id, "Error")
+    ),
+    "has another key": lambda h: h.witness.secrets.add(Secret("key", "google", sealed("B", b"x"))),
+    "for want of a secret": lambda h: change(h.target("lock", B), cause="secret_unreadable"),
+    "and is None": lambda h: h.tables.secrets.clear(),
+    "and is b'123'": lambda h: h.store_pin("lock", A, b"123"),
+    "b'456'": lambda h: h.device_got_pin("lock", A, "456"),
     "Lost Mode') after the later": lambda h: change(
         h.job("found"), intended_at=h.job("new name").intended_at
     ),
@@ -240,7 +261,7 @@ LIES = {
     "has no write-back": lambda h: h.tables.targets.pop((h.write("tags").job_id, B)),
     "a write-back too many": lambda h: change(h.row("tags", B), action="device.releaseAssetTag"),
     "not the asset_tag then": lambda h: change(h.write("tags"), written={"asset_tag": "T9"}),
-    "the vendor has 'Attic'": lambda h: h.record(B).fields.update(location="Attic"),
+    "google has 'Attic'": lambda h: h.record(B).fields.update(location="Attic"),
     "a sync brought": lambda h: change(h.row("second", B), job_id=None, actor="connector:google"),
     "vendor's device.enableLostMode": lambda h: h.vendor_got_twice("device.enableLostMode"),
     "vendor's device.writeBack": lambda h: h.vendor_got_twice("device.writeBack"),

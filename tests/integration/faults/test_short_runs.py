@@ -14,7 +14,9 @@ def test_every_promise_holds_through_every_kind_of_fault(tmp_path):
     assert report.figures["faults by kind"].keys() == kinds
     assert report.figures["targets by status"]["succeeded"] > 0
     assert report.figures["commands queued"] > 0
-    assert report.figures["vendor's writes"] > 0
+    assert report.figures["writes at snipe-it"] > 0
+    assert report.figures["commands at intune"] > 0
+    assert report.figures["webhooks"]["taken"] > 0
 
 
 def test_without_faults_nothing_deadlocks_and_every_request_is_answered(tmp_path):

@@ -11,14 +11,13 @@ from types import SimpleNamespace
 import pytest
 
 from bulkjobs import Restart
+from tests.faults.servers import ACTIVATED
 from tests.integration.remote.wiring import enrol, serials_of
 from tests.support.apple_devices import make_devices
 from tests.support.fake_nanomdm import FakeNanoMdm
 from tests.support.postgres import PostgresServer
 from tests.support.school import TENANT, School, eventually
 
-# As systemd passes a socket.
-_ACTIVATED = ("sh", "-c", 'LISTEN_PID=$$ LISTEN_FDS=1 exec "$@" 3<&0 </dev/null', "sh")
 _SERVE = (sys.executable, "-m", "bulkjobs", "serve")
 
 
@@ -44,7 +43,7 @@ def site(server, tmp_path):
         environ = os.environ | school.environ | {"BULKJOBS_SPOOL": str(tmp_path / "spool")}
 
         def serve():
-            command, pipe = [*_ACTIVATED, *_SERVE], subprocess.PIPE
+            command, pipe = [*ACTIVATED, *_SERVE], subprocess.PIPE
             process = subprocess.Popen(command, env=environ, stdin=listener, stdout=pipe)
             school.enter_context(process)
             school.callback(process.kill)
