@@ -225,6 +225,8 @@ class LockedRemoteJob(LockedJob):
 
     def save(self) -> Job:
         self._flush()
+        if self.job.tally.ours_to_do > self._stored.tally.ours_to_do:
+            self.job = self.job.with_state(rests_until=None)  # a rest from polls delays no send
         return super().save()
 
     def _flush(self) -> None:

@@ -55,7 +55,8 @@ class Claim:
             else:
                 self._attend(tracked)
         locked.job = locked.job.with_state(reached=reached)
-        self._spend_polls(may_rest=not ready)
+        backs_off = locked.job.tally.ours_to_do > locked.job.tally.untried
+        self._spend_polls(may_rest=not ready and (not backs_off or locked.job.is_held(now)))
         if ready := ready[:at_once]:
             claimed = list(self._start(ready))
             for name, send in write_requests(self.worker.context.vault, locked, claimed):

@@ -146,6 +146,27 @@ def test_polls_keep_to_their_share_across_jobs(school, monkeypatch):
     assert 23 < len(polled) <= 40 + 23
 
 
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        SendResult(SendOutcome.DEFERRED, wait=timedelta(seconds=20)),
+        SendResult(SendOutcome.REFUSED, Cause.KEY_REFUSED),
+    ],
+)
+def test_no_send_waits_for_the_share_of_polls(school, monkeypatch, mishap):
+    google = school.vendor("google", CART, polls_per_second=0.001)
+    monkeypatch.setattr(google, "poll", lambda attempts: [])
+    school.limit(sweep_targets=2)
+    google.mishaps.append(mishap)
+    job = school.run(Restart(), CART[:3])
+    for _ in range(30):
+        school.wait(seconds=1)
+    if school.job(job).counts.failed:
+        school.tech.retry(job.id)
+    school.settle()
+    assert school.outcomes(job) == ["running"] * 3
+
+
 def test_erases_past_the_daily_cap_wait_uncharged(school):
     intune = school.vendor("intune", CART, erases_a_day=5)
     erase = Erase(queue_offline=True)
