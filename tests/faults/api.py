@@ -14,8 +14,7 @@ from tests.faults.servers import Server
 NO_ANSWER = 0
 IN_DOUBT = (NO_ANSWER, 503)
 _SECONDS = 120  # more than the product lets a request wait for a lock
-REFUSED = "unlock tokens refused under a wrong key"
-_TOKEN = b"mdm.TokenUpdate"
+_TAKEN, _UNCHECKED = "taken", "spooled unchecked"
 _NEVER_FAILS = "the API never fails"
 
 
@@ -33,7 +32,7 @@ class Api:
         self.servers = servers
         self.statuses: Counter[int] = Counter()
         self.webhooks: Counter[str] = Counter()  # by what became of them
-        self.told_of_full_disk = 0
+        self.told_of_full_disk = self.tokens_for_wrong_keys = 0
         self.violations: list[Violation] = []
 
     def ask(
@@ -61,16 +60,23 @@ class Api:
     def post_webhook(
         self, server: Server, path: str, body: bytes, headers: Mapping[str, str]
     ) -> bool:
-        """Whether it was taken. Only an unlock token may be refused, for want of the key."""
+        """Whether it must reach the tables."""
         began = time.monotonic()
         answer = self.ask(server, "POST", path, body, headers)
-        if answer.ok or answer.status == NO_ANSWER:
-            self.webhooks["taken" if answer.ok else "cut off by a kill"] += 1
-        elif answer.status == 503 and server.misconfigured_until > began and _TOKEN in body:
-            self.webhooks[REFUSED] += 1
+        has_wrong_key = server.misconfigured_until > began
+        self.tokens_for_wrong_keys += has_wrong_key and b"mdm.TokenUpdate" in body
+        if answer.ok:
+            fate = _TAKEN
+        elif answer.status == NO_ANSWER:
+            fate = "cut off by a kill"
+        elif answer.status == 503 and has_wrong_key:
+            # It could not check the signature, or seal a token, and had only the spool to turn to.
+            fate = "met a wrong key and a full spool" if server.full_until > began else _UNCHECKED
         else:
+            fate = "refused"
             self.violations.append(Violation("a signed webhook is taken", f"it got {answer}"))
-        return answer.ok
+        self.webhooks[fate] += 1
+        return fate in (_TAKEN, _UNCHECKED)
 
 
 def is_ready(server: Server) -> bool:

@@ -99,7 +99,7 @@ class District:
         self.owner.import_devices(rows, connector=_CONNECTOR)
 
     def post_webhooks(self, api: Api, stop: threading.Event) -> None:
-        """Each once, as NanoMDM does, noting the receipts that a server said it had taken."""
+        """Each once, as NanoMDM does, noting the receipts that must not be lost."""
         servers, path = itertools.cycle(api.servers), f"/webhooks/{self.slug}/{_CONNECTOR}"
         while not stop.is_set():
             self._outbox.extend(self.mdm.webhooks.take())
@@ -108,9 +108,9 @@ class District:
             except IndexError:
                 stop.wait(0.03)
                 continue
-            is_taken = api.post_webhook(next(servers), path, body, headers)
+            is_kept = api.post_webhook(next(servers), path, body, headers)
             event = json.loads(body).get("acknowledge_event", {})
-            if is_taken and "command_uuid" in event:
+            if is_kept and "command_uuid" in event:
                 self.witness.receipts.add((event["command_uuid"], event["status"]))
 
     def clear_the_way_to(self, serial: str) -> None:

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 
 from tests.faults import full_disk
-from tests.faults.api import REFUSED, is_up
+from tests.faults.api import is_up
 from tests.faults.processes import Process, until_started
 from tests.faults.proxy import CuttingProxy, Fate
 from tests.faults.rig import LEASE, Rig
@@ -64,12 +64,12 @@ def restart_server(rig: Rig, chance: random.Random) -> bool:
 def give_server_wrong_key(rig: Rig, chance: random.Random) -> bool:
     server = chance.choice(rig.servers)
     with server.misconfigured(BULKJOBS_SECRET_KEY=_WRONG_KEY):
-        before = rig.api.webhooks[REFUSED]
         is_up(server)
+        before = rig.api.tokens_for_wrong_keys
         for district in rig.districts:  # each sends an unlock token, which is to be sealed
             for device in chance.sample(district.ipads, 2):
                 district.mdm.enrol(device)
-        was_met = wait_for(lambda: rig.api.webhooks[REFUSED] > before, _LONG_PATIENCE)
+        was_met = wait_for(lambda: rig.api.tokens_for_wrong_keys > before, _LONG_PATIENCE)
     rig.look()
     return is_up(server) and was_met
 

@@ -1,8 +1,10 @@
 """`serve` as the deployment page runs it: on a socket that outlives each of its processes."""
 
+import math
 import resource
 import socket
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
@@ -17,6 +19,7 @@ class Server(Process):
     def __enter__(self) -> Self:
         self._socket = socket.create_server(("127.0.0.1", 0), backlog=1_024)
         self.port = self._socket.getsockname()[1]
+        self.full_until = 0.0
         # Like a journal, it still takes the log when the server itself can write no file.
         with self.log.open("ab") as log:
             self._journal = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log)
@@ -31,9 +34,11 @@ class Server(Process):
     def unable_to_write(self) -> Iterator[None]:
         """The kernel fails its every write to a file, as too large. A restart ends that."""
         child, usual = self._child, resource.getrlimit(resource.RLIMIT_FSIZE)
+        self.full_until = math.inf
         _limit_files(child, (0, usual[1]))
         yield
         _limit_files(child, usual)
+        self.full_until = time.monotonic()
 
     def _spawn(self, command: list[str], environ: dict[str, str]) -> subprocess.Popen:
         log = self._journal.stdin

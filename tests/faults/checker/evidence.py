@@ -183,7 +183,7 @@ class Witness:
     submissions: dict[str, Submission] = field(default_factory=dict)
     undos: set[str] = field(default_factory=set)
     cancelled: set[str] = field(default_factory=set)  # jobs that an answer showed as cancelled
-    receipts: set[tuple[str, str]] = field(default_factory=set)  # commands' answers that got a 200
+    receipts: set[tuple[str, str]] = field(default_factory=set)  # answers that a server had whole
     secrets: set[Secret] = field(default_factory=set)  # all that were ever seen stored
     queued: dict[str, Queued] = field(default_factory=dict)
     enqueues: Counter[str] = field(default_factory=Counter)  # by UDID, repeats of an id included

@@ -1,4 +1,4 @@
-"""NanoMDM posts each receipt once, so one that a server said it had taken must be in the tables."""
+"""NanoMDM posts each receipt once, so one that a server has answered must be in the tables."""
 
 from collections.abc import Iterator
 
