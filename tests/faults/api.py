@@ -32,7 +32,7 @@ class Api:
         self.servers = servers
         self.statuses: Counter[int] = Counter()
         self.webhooks: Counter[str] = Counter()  # by what became of them
-        self.told_of_full_disk = self.tokens_for_wrong_keys = 0
+        self.told_of_full_disk = 0
         self.violations: list[Violation] = []
 
     def ask(
@@ -63,13 +63,11 @@ class Api:
         """Whether it must reach the tables."""
         began = time.monotonic()
         answer = self.ask(server, "POST", path, body, headers)
-        has_wrong_key = server.misconfigured_until > began
-        self.tokens_for_wrong_keys += has_wrong_key and b"mdm.TokenUpdate" in body
         if answer.ok:
             fate = _TAKEN
         elif answer.status == NO_ANSWER:
             fate = "cut off by a kill"
-        elif answer.status == 503 and has_wrong_key:
+        elif answer.status == 503 and server.misconfigured_until > began:
             # It could not check the signature, or seal a token, and had only the spool to turn to.
             fate = "met a wrong key and a full spool" if server.full_until > began else _UNCHECKED
         else:

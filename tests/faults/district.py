@@ -7,18 +7,24 @@ import itertools
 import json
 import re
 import threading
+import uuid
 from collections import Counter, deque
 from collections.abc import Sequence
+from contextlib import suppress
 from operator import attrgetter
 
 import bulkjobs
 from bulkjobs.application.app import Session
 from tests.faults.api import Api
-from tests.faults.checker.evidence import Advice, Queued, Witness
+from tests.faults.checker.evidence import Advice, Queued, Submission, Witness
+from tests.faults.servers import Server
 from tests.faults.vendors import Vendor
+from tests.support.apple_devices import Device
 from tests.support.fake_mdm import FakeMdm
+from tests.support.fake_nanomdm import webhook_body
 from tests.support.orders import profile
 from tests.support.vendors.records import Mood
+from tests.support.webhook_sender import signed
 
 CAMPUSES = ("North", "South", "East", "West")
 USERS = {"lead": None, "tech": CAMPUSES[:2]}  # and their campuses; None is all
@@ -48,7 +54,7 @@ class District:
                 vendor.add(serial)
         self.written = sorted({r.serial for v in vendors if v.writes for r in v.records.values()})
         self.homes = {serial: CAMPUSES[n % 4] for n, serial in enumerate(self._platforms)}
-        self._outbox = deque()
+        self._outbox, self._hook = deque(), f"/webhooks/{slug}/{_CONNECTOR}"
 
         app.init(slug, "owner")
         self.admin, self.owner = app.admin(slug), app.acting_as(slug, "owner")
@@ -100,7 +106,7 @@ class District:
 
     def post_webhooks(self, api: Api, stop: threading.Event) -> None:
         """Each once, as NanoMDM does, noting the receipts that must not be lost."""
-        servers, path = itertools.cycle(api.servers), f"/webhooks/{self.slug}/{_CONNECTOR}"
+        servers = itertools.cycle(api.servers)
         while not stop.is_set():
             self._outbox.extend(self.mdm.webhooks.take())
             try:
@@ -108,10 +114,21 @@ class District:
             except IndexError:
                 stop.wait(0.03)
                 continue
-            is_kept = api.post_webhook(next(servers), path, body, headers)
+            is_kept = api.post_webhook(next(servers), self._hook, body, headers)
             event = json.loads(body).get("acknowledge_event", {})
             if is_kept and "command_uuid" in event:
                 self.witness.receipts.add((event["command_uuid"], event["status"]))
+
+    def renew_unlock_token(self, device: Device, api: Api, server: Server) -> None:
+        body = webhook_body(device.check_in_message("TokenUpdate"), self.mdm.now().isoformat())
+        api.post_webhook(server, self._hook, *signed(body, self.mdm.webhooks.secret))
+
+    def lock(self, device: Device) -> None:
+        key = f"lock-{uuid.uuid4()}"
+        submission = self.witness.submissions[key] = Submission({}, [device.serial])
+        with suppress(bulkjobs.Refusal):
+            job = self.users["lead"].submit(bulkjobs.Lock(), [device.serial], key=key, again=True)
+            submission.job_ids.add(job.id)
 
     def clear_the_way_to(self, serial: str) -> None:
         """As advised for a command that waits: resolve what the device's page shows ahead of it."""

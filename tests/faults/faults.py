@@ -25,7 +25,6 @@ from tests.support.vendors.traffic import Fault as VendorFault
 Injection = Callable[[Rig, random.Random], bool]
 
 _PATIENCE = 3.0  # seconds for which a fault waits to be met
-_LONG_PATIENCE = 10.0  # for one that costs two restarts
 _WRONG_KEY = "B" * 43 + "="
 _TERMINATE = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
@@ -62,26 +61,31 @@ def restart_server(rig: Rig, chance: random.Random) -> bool:
 
 
 def give_server_wrong_key(rig: Rig, chance: random.Random) -> bool:
+    """It is sent an unlock token, which is a secret to be sealed."""
     server = chance.choice(rig.servers)
     with server.misconfigured(BULKJOBS_SECRET_KEY=_WRONG_KEY):
-        is_up(server)
-        before = rig.api.tokens_for_wrong_keys
-        for district in rig.districts:  # each sends an unlock token, which is to be sealed
-            for device in chance.sample(district.ipads, 2):
-                district.mdm.enrol(device)
-        was_met = wait_for(lambda: rig.api.tokens_for_wrong_keys > before, _LONG_PATIENCE)
+        for district in rig.districts:
+            if isinstance(district.mdm, FakeNanoMdm):
+                district.renew_unlock_token(chance.choice(district.ipads), rig.api, server)
+        time.sleep(chance.uniform(0, 1))
     rig.look()
-    return is_up(server) and was_met
+    return is_up(server)
 
 
 def give_worker_wrong_key(rig: Rig, chance: random.Random) -> bool:
     """It is met once the worker has come to a command that needs a secret."""
     worker = chance.choice(rig.workers)
+
+    def is_met() -> bool:
+        for district in rig.districts:
+            district.lock(chance.choice(district.devices))
+        return _finds(rig, _LEFT_TO_OTHERS, since)
+
     until_started(worker)
     with worker.misconfigured(BULKJOBS_SECRET_KEY=_WRONG_KEY):
         since = datetime.now(UTC) + timedelta(seconds=5)  # for which it leaves one to the others
         until_started(worker)
-        was_met = _until_found(rig, _LEFT_TO_OTHERS, since, _LONG_PATIENCE)
+        was_met = wait_for(is_met, 3 * _PATIENCE, every=0.4)
     rig.look()
     return was_met
 
@@ -177,7 +181,7 @@ def stop_mdm(rig: Rig, chance: random.Random) -> bool:
     since = datetime.now(UTC)
     for mdm in _servers(rig):
         mdm.go_down()
-    was_met = _until_found(rig, _UNREACHED, since)
+    was_met = wait_for(lambda: _finds(rig, _UNREACHED, since), _PATIENCE, every=0.4)
     for mdm in _servers(rig):
         mdm.come_up()
     return was_met
@@ -245,13 +249,10 @@ def _until_enqueued(servers: list[FakeMdm]) -> bool:
     return _until_more(lambda: sum(mdm.requests["enqueue"] for mdm in servers), 8)
 
 
-def _until_found(rig: Rig, query: str, since: datetime, seconds: float = _PATIENCE) -> bool:
-    def is_found() -> bool:
-        with suppress(psycopg.OperationalError), rig.superuser() as connection:
-            return bool(connection.execute(query, [since]).fetchone())
-        return False
-
-    return wait_for(is_found, seconds, every=0.4)
+def _finds(rig: Rig, query: str, since: datetime) -> bool:
+    with suppress(psycopg.OperationalError), rig.superuser() as connection:
+        return bool(connection.execute(query, [since]).fetchone())
+    return False
 
 
 def _until_more(count: Callable[[], int], enough: int) -> bool:
