@@ -68,10 +68,12 @@ class Client:
     def _its(self, serials: list[str]) -> list[str]:
         return sorted(set(serials).intersection(self._serials))
 
-    def run(self, stop: threading.Event, pause: float) -> None:
+    def run(self, stop: threading.Event, pause: float, swaps: float) -> None:
         while not stop.wait(self._chance.uniform(0, 2 * pause)):
             try:
                 self._step()
+                if self._rolls(swaps):
+                    self._swap_tags()
             except Exception:  # a long run's other evidence is worth keeping
                 self.violations.append(Violation("no unexpected error", traceback.format_exc()))
 
@@ -81,8 +83,6 @@ class Client:
             self._interfere(job_id, request["serials"])
         if self._rolls(0.3):
             self._change_mind()
-        if self._rolls(0.1):
-            self._swap_tags()
         if self._jobs:
             self._look_back(self._chance.choice(self._jobs))
         self.resume_all()

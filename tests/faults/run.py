@@ -39,6 +39,7 @@ class Plan:
     seconds: float = _setting(0, "at least this long under load")
     devices: int = _setting(800, "in each of the four tenants")
     pause: float = _setting(1, "a client's mean wait between jobs, in seconds")
+    swaps: float = _setting(0.1, "the share of its turns in which a client also swaps two tags")
     gap: float = _setting(1, "a family's mean wait between faults, in seconds")
     limit: float = _setting(3_600, "seconds after which an unmet plan is a failure")
 
@@ -76,7 +77,7 @@ class _Storm:
 
     def blow(self) -> float:
         plan = self._plan
-        tasks = [(client.run, self._stop, plan.pause) for client in self.clients]
+        tasks = [(client.run, self._stop, plan.pause, plan.swaps) for client in self.clients]
         tasks += [(self._watch,)]
         # A process that is killed now and then cannot show a leak.
         tasks += [(self._inject, n) for n in FAMILIES] if plan.faults else [(self._sample_usage,)]

@@ -5,7 +5,8 @@ from tests.faults.run import Plan, run
 
 
 def test_every_promise_holds_through_every_kind_of_fault(tmp_path):
-    plan = Plan(seed=1, faults=15, targets=1_500, devices=200, pause=0.4, gap=0.4, limit=240)
+    # No swaps, since one whose reply is lost waits for two minutes.
+    plan = Plan(faults=15, targets=1_500, devices=200, pause=0.4, swaps=0, gap=0.2, limit=240)
 
     report = run(plan, tmp_path)
 
