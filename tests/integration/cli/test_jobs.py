@@ -29,9 +29,10 @@ def test_rows_tags_clearing_and_releasing(cli, file):
     assert list(cli.locations().values())[:4] == ["Lab", "Store", None, "Store"]
 
 
-def test_an_undo_is_titled_with_the_job_that_it_undoes(cli):
+def test_an_undo_and_a_release_are_titled_as_they_were_typed(cli):
     job = cli.json("set-location Lab ZZ001")["id"][:8]
     assert f" undo {job} · completed" in cli("jobs undo", job).out
+    assert " release asset tag · completed" in cli("release asset-tag ZZ001").out
 
 
 def test_a_timeout_is_a_span_or_a_number_of_seconds(cli):

@@ -10,6 +10,7 @@ import pytest
 
 from tests.integration.cli.conftest import Cli
 from tests.integration.cli.test_start_up import NOT_FOR_A_LIST, loaded_by
+from tests.support.orders import profile
 from tests.support.vendors.snipeit import FakeSnipeIt
 
 # What Windows lacks, and what only the database's or the server's side needs.
@@ -51,6 +52,23 @@ def bare(script, *arguments, status=0):
 
 def test_a_list_loads_only_its_own_use_case(laptop):
     assert loaded_by("jobs", "list") & {*NOT_FOR_A_LIST, "bulkjobs.adapters"} == set()
+
+
+def test_a_technician_lists_what_a_command_may_name(cli, district, monkeypatch):
+    admin = district.admin
+    admin.add_user("ada", grant=["device.command", "inventory.manage"], campuses=["North"])
+    admin.add_profile("wifi", profile("com.apple.wifi.managed"))
+    admin.add_app("pages", bundle_id="com.apple.Pages", store_id=361)
+    admin.add_connector("two", kind="simulated", url="https://mdm.test", key_env="KEY")
+    admin.set_source("desk", encoding="cp1252")
+    monkeypatch.setenv("BULKJOBS_URL", district.url)
+    monkeypatch.setenv("BULKJOBS_TOKEN", admin.create_token("ada").token)
+    lists = {"profiles": "wifi", "apps": "pages", "connectors": "two", "sources": "desk"}
+    for name, item in lists.items():
+        assert item in cli(f"{name} list").out
+    assert [each["name"] for each in cli.items("campuses list")] == ["North"]
+    assert "mdm.test" not in cli("connectors list --json").out
+    assert "tenant.admin" in cli("users list", status=1).err
 
 
 def test_a_days_work_needs_no_driver_and_nothing_of_unix(laptop, worker, home, tmp_path):

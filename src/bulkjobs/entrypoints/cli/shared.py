@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from click import IntRange
 
 from bulkjobs.application.app import Admin, App, Session
+from bulkjobs.domain.access.grants import Permission
 from bulkjobs.entrypoints.cli import destination
 from bulkjobs.entrypoints.cli.framework import Context, From
 from bulkjobs.entrypoints.cli.output import Output
@@ -122,6 +123,18 @@ def _session(
     return _app(ctx, _container(database)).acting_as(tenant, acting_as)
 
 
+def _token_holder(server: Through, tenant: Tenant = None) -> Session | None:
+    return destination.session_on(server, tenant, None) if server else None
+
+
+TokenHolder = Annotated[Session | None, From(_token_holder)]  # None on the database
+
+
+def _non_admin(me: TokenHolder) -> Session | None:
+    return me if me and Permission.ADMIN not in me.rights().permissions else None
+
+
+NonAdmin = Annotated[Session | None, From(_non_admin)]  # who gets their own part of a list
 Out = Annotated[Output, From(_output)]
 Operator = Annotated[Admin, From(_admin)]
 Me = Annotated[Session, From(_session)]

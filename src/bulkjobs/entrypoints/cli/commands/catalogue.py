@@ -7,7 +7,7 @@ from bulkjobs.domain.remote.catalogue import ManagedApp
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
-from bulkjobs.entrypoints.cli.shared import Operator, Out
+from bulkjobs.entrypoints.cli.shared import NonAdmin, Operator, Out
 from bulkjobs.entrypoints.files.source import read_source
 
 commands = Group()
@@ -44,12 +44,13 @@ def add_profile(
 
 
 @profiles.add("list")
-def list_profiles(admin: Operator, out: Out) -> None:
+def list_profiles(admin: Operator, me: NonAdmin, out: Out) -> None:
     """List the profiles.
 
     $ bulkjobs profiles list
     """
-    out.items(admin.profiles(), _PROFILES, "There is no profile. See `profiles add`.")
+    found = me.sendable().profiles if me else admin.profiles()
+    out.items(found, _PROFILES, "There is no profile. See `profiles add`.")
 
 
 @apps.add("add")
@@ -72,9 +73,9 @@ def add_app(
 
 
 @apps.add("list")
-def list_apps(admin: Operator, out: Out) -> None:
+def list_apps(admin: Operator, me: NonAdmin, out: Out) -> None:
     """List the apps.
 
     $ bulkjobs apps list
     """
-    out.items(admin.apps(), _APPS, "There is no app. See `apps add`.")
+    out.items(me.sendable().apps if me else admin.apps(), _APPS, "There is no app. See `apps add`.")

@@ -8,9 +8,10 @@ from bulkjobs.entrypoints.cli.connector_options import Options
 from bulkjobs.entrypoints.cli.exits import ExitStatus
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
-from bulkjobs.entrypoints.cli.shared import AllowMoves, DryRun, Operator, Out, Prefer
+from bulkjobs.entrypoints.cli.shared import AllowMoves, DryRun, NonAdmin, Operator, Out, Prefer
 from bulkjobs.entrypoints.cli.show.connectors import (
     CONNECTORS,
+    STATES,
     show_connector,
     show_kinds,
     show_status,
@@ -66,12 +67,15 @@ def change(name: Name, options: Options, admin: Operator, out: Out) -> None:
 
 
 @connectors.add("list")
-def list_connectors(admin: Operator, out: Out) -> None:
+def list_connectors(admin: Operator, me: NonAdmin, out: Out) -> None:
     """List the connectors, with their health.
 
     $ bulkjobs connectors list
     """
-    out.items(admin.connectors(), CONNECTORS, "There is no connector. See `connectors add`.")
+    if me:
+        out.items(me.connector_states(), STATES, "There is no connector.")
+    else:
+        out.items(admin.connectors(), CONNECTORS, "There is no connector. See `connectors add`.")
 
 
 @connectors.add("test")

@@ -11,7 +11,7 @@ from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns, Output
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.screen import BOLD, Styled, text_of
-from bulkjobs.entrypoints.cli.shared import Installation, Operator, OperatorOf, Out
+from bulkjobs.entrypoints.cli.shared import Installation, NonAdmin, Operator, OperatorOf, Out
 from bulkjobs.entrypoints.cli.values import pairs
 
 commands = Group()
@@ -155,9 +155,13 @@ def remove_campus(
 
 
 @campuses.add("list")
-def list_campuses(admin: Operator, out: Out) -> None:
+def list_campuses(admin: Operator, me: NonAdmin, out: Out) -> None:
     """List the campuses.
 
     $ bulkjobs campuses list
     """
-    out.items(admin.campuses(), _CAMPUSES, "There is no campus yet. An import adds those it names.")
+    if me:
+        out.items(map(Campus, me.campuses()), _CAMPUSES, "You have no campus.")
+    else:
+        if_none = "There is no campus yet. An import adds those it names."
+        out.items(admin.campuses(), _CAMPUSES, if_none)

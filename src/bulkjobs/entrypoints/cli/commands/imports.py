@@ -12,7 +12,16 @@ from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns, Output
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.screen import BOLD, Styled
-from bulkjobs.entrypoints.cli.shared import CampusMap, Confirm, DryRun, Limit, Me, Operator, Out
+from bulkjobs.entrypoints.cli.shared import (
+    CampusMap,
+    Confirm,
+    DryRun,
+    Limit,
+    Me,
+    NonAdmin,
+    Operator,
+    Out,
+)
 from bulkjobs.entrypoints.cli.show.imports import CHANGES, IMPORTS, show_undo
 from bulkjobs.entrypoints.cli.show.previews import suggest_confirming
 from bulkjobs.entrypoints.cli.values import pairs
@@ -76,12 +85,13 @@ def undo(
 
 
 @sources.add("list")
-def list_sources(admin: Operator, out: Out) -> None:
+def list_sources(admin: Operator, me: NonAdmin, out: Out) -> None:
     """List the sources, with their saved options.
 
     $ bulkjobs sources list
     """
-    out.items(admin.sources(), _SOURCES, "There is no source yet. A vendor's export makes one.")
+    found = (me or admin).sources()
+    out.items(found, _SOURCES, "There is no source yet. A vendor's export makes one.")
 
 
 @sources.add("set")

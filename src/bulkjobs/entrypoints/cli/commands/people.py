@@ -4,17 +4,15 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from bulkjobs.application.access.signing_in import TokenView
-from bulkjobs.application.app import Admin, Session
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.access.tenants import User
-from bulkjobs.entrypoints.cli.destination import session_on
 from bulkjobs.entrypoints.cli.exits import Misuse
-from bulkjobs.entrypoints.cli.framework import From, Group
+from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.links import DEFAULT_URL, PublicUrl, sign_in_link
 from bulkjobs.entrypoints.cli.output import Columns, Output
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
 from bulkjobs.entrypoints.cli.screen import BOLD, DIM, Styled, text_of
-from bulkjobs.entrypoints.cli.shared import Operator, Out, Tenant, Through
+from bulkjobs.entrypoints.cli.shared import NonAdmin, Operator, Out, Through, TokenHolder
 from bulkjobs.entrypoints.cli.values import time_option
 
 commands = Group()
@@ -42,20 +40,6 @@ _TOKENS: Columns[TokenView] = {
     "Created": lambda token: token.created_at,
     "Expires": lambda token: token.expires_at or "never",
 }
-
-
-def _token_holder(server: Through, tenant: Tenant = None) -> Session | None:
-    return session_on(server, tenant, None) if server else None
-
-
-TokenHolder = Annotated[Session | None, From(_token_holder)]  # None on the database
-
-
-def _keeper(admin: Operator, me: TokenHolder) -> Admin | Session:
-    return me if me and Permission.ADMIN not in me.rights().permissions else admin
-
-
-Keeper = Annotated[Admin | Session, From(_keeper)]  # of everybody's tokens, or of their own
 
 
 @users.add("add")
@@ -169,23 +153,24 @@ def create_token(
 
 
 @tokens.add("list")
-def list_tokens(keeper: Keeper, out: Out) -> None:
+def list_tokens(admin: Operator, me: NonAdmin, out: Out) -> None:
     """List the API tokens. Through a server, only an administrator sees other people's.
 
     $ bulkjobs tokens list
     """
-    out.items(keeper.tokens(), _TOKENS, "There are no tokens.")
+    out.items((me or admin).tokens(), _TOKENS, "There are no tokens.")
 
 
 @tokens.add("revoke")
 def revoke_token(
     token_id: Annotated[str, Argument("ID", help="From `tokens list`.")],
-    keeper: Keeper,
+    admin: Operator,
+    me: NonAdmin,
     out: Out,
 ) -> None:
     """End a token at once.
 
     $ bulkjobs tokens revoke 4be1c09a77d2
     """
-    token = keeper.revoke_token(token_id)
+    token = (me or admin).revoke_token(token_id)
     out.done(token, f"The token {token.id} of {token.user} is revoked.")

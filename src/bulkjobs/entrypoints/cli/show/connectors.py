@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from bulkjobs.application.remote.connector_states import ConnectorState
 from bulkjobs.application.remote.connectors import ConnectorStatus, ConnectorView, KindView
 from bulkjobs.domain.operations.write_back import WriteBack
 from bulkjobs.domain.remote.kinds import Setting
@@ -37,6 +38,13 @@ CONNECTORS: Columns[ConnectorView] = {
     "Push certificate until": lambda connector: connector.push_expires,
     "Last sync": lambda connector: connector.health.last_sync,
     "Health": _health,
+}
+STATES: Columns[ConnectorState] = {
+    "Name": lambda state: state.name,
+    "Writes": lambda state: _fields(state.writes),
+    "Last sync": lambda state: state.last_sync,
+    "Paused until": lambda state: Styled(state.paused_until, YELLOW),
+    "Trouble": lambda state: Styled(" ".join(state.troubles), RED),
 }
 
 

@@ -7,6 +7,7 @@ from bulkjobs.application.app import Session
 from bulkjobs.application.jobs.views import Diagnosis, JobView, ReceiptCounts
 from bulkjobs.domain.jobs.breakdown import Column
 from bulkjobs.domain.jobs.job import Hold, JobStatus
+from bulkjobs.domain.operations.release_field import ReleaseField
 from bulkjobs.domain.operations.set_fields import SetFields
 from bulkjobs.domain.operations.write_back import WriteBack
 from bulkjobs.domain.text import counted
@@ -30,6 +31,8 @@ def what(job: JobView) -> str:
         values = job.input.get("values", {}).items()
         parts = [f"{label(k)} {'--clear' if v is None else repr(v)}" for k, v in values]
         return f"set {', '.join(parts or map(label, job.input['fields']))}"
+    if job.operation == ReleaseField.name:
+        return f"release {label(job.input['field'])}"
     if job.undoes:
         return f"undo {short(job.undoes)}"
     given = {name: value for name, value in job.input.items() if value not in (None, False)}
