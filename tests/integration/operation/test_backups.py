@@ -67,6 +67,15 @@ def test_a_restore_needs_the_key_doubts_the_erase_and_replaces_no_data(
     assert cli.json("db backup again")["devices"] == 2
 
 
+def test_a_backup_knows_the_key_of_a_pin_that_has_yet_to_be_made(new, at, monkeypatch):
+    school = new()
+    me, [mac] = school.found(), school.simulate(1)
+    me.submit(Lock(), [mac.serial])
+    at(school.url)("db backup dump")
+    monkeypatch.setenv("BULKJOBS_SECRET_KEY", "B" * 43 + "=")  # which would work out another PIN
+    assert "--without-key" in at(new().url)("db restore dump", status=1).err
+
+
 def test_a_lost_key_or_a_bad_file_does_not_bar_a_later_restore(erasing, new, at, monkeypatch):
     cli, whole = at(new().url), Path("dump").read_bytes()
     for content in (b"", b"serial\nZZ1\n", whole[:-200]):

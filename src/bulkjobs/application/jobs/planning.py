@@ -64,6 +64,7 @@ class Plan(NamedTuple):
     duplicates: Sequence[str] = ()
     dropped: Sequence[Problem] = ()
     notes: Sequence[str] = ()  # warnings for the preview alone
+    makes_pins: bool = False
 
 
 def read_request(
@@ -122,6 +123,7 @@ def plan(context: Context, uow: UnitOfWork, grant: Grant, request: Request) -> P
         targets=routing.with_fields(targets),
         warnings=routing.warnings(),
         notes=routing.notes(),
+        makes_pins=routing.makes_pins,
     )
 
 

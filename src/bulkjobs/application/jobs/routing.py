@@ -53,6 +53,10 @@ class Routing:
         self._routes = {s: way for s in listed.entries if isinstance(way := found[s], Route)}
         self._connectors = {way.connector.name: way.connector for way in self._routes.values()}
 
+    @property
+    def makes_pins(self) -> bool:
+        return any(route.takes_pin for route in self._routes.values())
+
     def checked(self, job: Job) -> Job:
         """The job with its subject and connectors, unless something stands in its way."""
         context, uow, operation = self._context, self._uow, self._operation
@@ -62,7 +66,7 @@ class Routing:
         job = job._replace(
             subject=subject, via=self._via, connectors=tuple(sorted(self._connectors))
         )
-        if any(route.takes_pin for route in self._routes.values()):
+        if self.makes_pins:
             secrets_of(context.vault, uow)  # refuses now, not at the claim, without the key
         for connector in self._connectors.values():
             check_certificate(connector, uow.now)

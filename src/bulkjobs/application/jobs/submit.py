@@ -10,6 +10,7 @@ from bulkjobs.application.jobs.previews import preview_of
 from bulkjobs.application.jobs.read_jobs import job_view
 from bulkjobs.application.jobs.views import JobView, Preview
 from bulkjobs.application.outbox import post
+from bulkjobs.application.remote.secret_key import secrets_of
 from bulkjobs.domain.access.grants import Grant, Permission
 from bulkjobs.domain.jobs import admission
 from bulkjobs.domain.jobs.device_list import Serials, check_count
@@ -50,6 +51,8 @@ def submit(
             return job_view(uow, grant, first)
         planned = plan(me.context, uow, grant, request)
         check_count(planned.job.size, options.get("expect"), required=operation.is_destructive)
+        if planned.makes_pins:  # so that any backup with the job knows the key that they need
+            secrets_of(me.context.vault, uow, to_store=True)
         job = planned.job._replace(key=key, fingerprint=content)
         return admit(uow, grant, planned._replace(job=job))
 
