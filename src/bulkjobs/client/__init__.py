@@ -1,7 +1,7 @@
 """`Session` and `Admin` over HTTP.
 
-It uses no HTTP library and builds no Pydantic schema, which together would add a quarter to the
-time that a command takes.
+It uses no HTTP library and builds no Pydantic schema, which would add much to the time that a
+command takes.
 """
 
 from bulkjobs.client.server import Server, is_server

@@ -10,7 +10,7 @@ import bulkjobs
 from bulkjobs import InventoryRow, Mood, Refusal, SetFields
 from bulkjobs.client import polling
 from bulkjobs.entrypoints.serialiser import plain
-from tests.integration.http.support import NORTH
+from tests.integration.http.support import NORTH, wait_until
 from tests.unit.application.school import LAB, refused
 
 
@@ -98,6 +98,16 @@ def test_run_follows_the_servers_worker(me, district, worker):
     assert (erase.counts.pending, erase.warnings) == (1, [])
     assert me.wait(erase.id, timeout=0).finished_at is None
     assert me.run(me.submit(LAB, NORTH, not_before=timedelta(hours=2)).id).hold == "scheduled"
+
+
+def test_a_failure_that_was_watched_from_afar_makes_no_notice(me, district, worker):
+    district.admin.add_destination("chat", url_env="NOT_SET")  # so its notices stay
+    watched, unwatched = (me.submit(LAB, NORTH, deadline=timedelta(microseconds=1)) for _ in "ab")
+    assert me.run(watched.id).fell_short
+    wait_until(lambda: me.job(unwatched.id).finished_at)
+    assert district.admin.destinations()[0].waiting == 1
+    me.wait(unwatched.id)
+    assert district.admin.destinations()[0].waiting == 0
 
 
 def test_run_gives_up_on_a_server_with_no_worker(me, monkeypatch):

@@ -27,7 +27,7 @@ setattr(owner, name, fatal)
 main(["db", "rotate-key"])
 """
 COMMIT = "bulkjobs.adapters.postgres.unit_of_work.PostgresUnitOfWork.commit"
-PUBLISH_NEXT = "bulkjobs.adapters.embedded.home.publish"
+PUBLISH_NEXT = "bulkjobs.adapters.disk.publish"
 PROMOTE = "bulkjobs.adapters.embedded.cluster.publish"
 
 

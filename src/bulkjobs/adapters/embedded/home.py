@@ -4,7 +4,7 @@ import base64
 import os
 from pathlib import Path
 
-from bulkjobs.adapters.disk import publish
+from bulkjobs.adapters.disk import replacing
 
 
 def default_home() -> Path:
@@ -32,9 +32,5 @@ def open_private(path: str, flags: int) -> int:
 
 def write_new_key(path: Path) -> None:
     """Write a random key, whole or not at all: secrets encrypted under a lost key are lost."""
-    draft = path.with_suffix(".new")
-    with open(draft, "wb", opener=open_private) as file:
+    with replacing(path) as file:
         file.write(base64.urlsafe_b64encode(os.urandom(32)) + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
-    publish(draft, path)
