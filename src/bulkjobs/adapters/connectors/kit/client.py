@@ -78,11 +78,10 @@ class Client:
         content: bytes | None = None,
         headers: Mapping[str, str] | None = None,
         deadline: float | None = None,
-        cost: int = 1,
     ) -> Reply:
         """Carried out at most once. Raises `RequestFailed` unless a whole reply comes in time.
 
-        `path` is sent as it is, so the caller quotes what it puts in it. `cost` is in requests.
+        `path` is sent as it is, so the caller quotes what it puts in it.
         """
         deadline = deadline or time.monotonic() + PATIENCE
         target = f"{path}?{urlencode(query, quote_via=quote)}" if query else path
@@ -90,22 +89,22 @@ class Client:
             content = jsonlib.dumps(json).encode()
         typed = {} if content is None else {"content-type": "application/json"}
         sent = {"user-agent": "bulkjobs", "accept": "application/json", **typed, **(headers or {})}
-        reply = self._once(method, target, sent, content, deadline, cost)
+        reply = self._once(method, target, sent, content, deadline)
         if reply.status == 401 and isinstance(self._authorise, Tokens):
             # It ended early, and nothing was done.
             self._authorise.forget(sent["authorization"], deadline)
-            reply = self._once(method, target, sent, content, deadline, cost)
+            reply = self._once(method, target, sent, content, deadline)
         if (pause := self._throttled(reply)) is not None:
             problem = f"was asked to pause. Try again in {max(pause, 1):.0f} s."
             raise RequestFailed(deferred(pause), problem)
         return reply
 
-    def page(self, path: str, query: Query = (), headers: Mapping[str, str] | None = None) -> Reply:
+    def page(self, path: str, query: Query = ()) -> Reply:
         """A read that is worth waiting for, since giving up would waste the pages before it."""
         deadline = time.monotonic() + PAGE_PATIENCE
         while True:
             try:
-                return self.request("GET", path, query=query, headers=headers, deadline=deadline)
+                return self.request("GET", path, query=query, deadline=deadline)
             except RequestFailed as fault:
                 wait = fault.wait.total_seconds()
                 if not wait or time.monotonic() + wait + PATIENCE > deadline:
@@ -137,7 +136,6 @@ class Client:
         headers: dict[str, str],
         content: bytes | None,
         deadline: float,
-        cost: int,
     ) -> Reply:
         # Half of the time is kept for the request: one begun at the last moment ends in doubt.
         latest = (time.monotonic() + deadline) / 2
@@ -147,7 +145,7 @@ class Client:
             if not (header.isascii() and header.isprintable() and header == header.strip()):
                 raise self._access.unusable()
         if self._rate:
-            self._rate.wait(latest, cost)
+            self._rate.wait(latest)
         with self._connections.held(latest, deadline) if self._connections else nullcontext():
             if time.monotonic() >= deadline:
                 raise RequestFailed(no_turn(), "had no time left for the request. Try again.")

@@ -27,20 +27,19 @@ class Rate:
         self._lock = threading.Lock()
         self._next, self._left = 0.0, 0
 
-    def wait(self, latest: float, cost: int = 1) -> None:
+    def wait(self, latest: float) -> None:
         """Sleep until the request may start. Raises `RequestFailed` if that is after `latest`."""
         early = _EARLY * self._window
         with self._lock:
-            if self._left < cost or self._next < time.monotonic() - _LATE * self._window:
-                turns = max(cost, math.ceil(_BLOCK / self._gap))
+            if not self._left or self._next < time.monotonic() - _LATE * self._window:
+                turns = math.ceil(_BLOCK / self._gap)
                 within = latest + early - time.monotonic()
                 wait = _reserve(self._access, self._key, turns * self._gap, within)
                 if wait is None:
                     raise _busy()
                 self._next, self._left = time.monotonic() + wait, turns
-            # A batch goes at its last member's turn, since the server counts them all at once.
-            turn = self._next + (cost - 1) * self._gap - early
-            self._next, self._left = self._next + cost * self._gap, self._left - cost
+            turn = self._next - early
+            self._next, self._left = self._next + self._gap, self._left - 1
         time.sleep(max(turn - time.monotonic(), 0))
 
 
