@@ -31,7 +31,7 @@ def test_entries_are_chosen_by_serial_campus_and_time(store):
     north, south, general = entry("D1", "North", at(-1)), entry("D2", "South"), entry()
     append(store, north, south, general)
     with store.read() as uow:
-        assert [each for _, each in uow.audit.of_device("D1", None, None, 9)] == [north]
+        assert [each for _, each in uow.audit.of_device("D1", None, 9)] == [north]
     assert page(store, campuses=frozenset({"North", "South"})) == [south, north]
     assert page(store, campuses=frozenset()) == []
     assert page(store, since=NOW) == [south, general]

@@ -1,6 +1,6 @@
 import pytest
 
-from bulkjobs.domain.inventory.devices import Device, DeviceFilter, Dispute, Slot
+from bulkjobs.domain.inventory.devices import Device, DeviceFilter, Dispute
 from bulkjobs.domain.inventory.fields import JOB_FIELDS, Edit, Field, FieldName, Stamp
 from tests.contract.records import NOW, ODD_TEXTS, at, device, job_id, serials
 
@@ -66,11 +66,9 @@ def test_a_field_is_saved_with_its_stamp_and_keeps_its_synced_value_while_it_is_
     other = next(each for each in JOB_FIELDS if each is not name)
     with store.write() as uow:
         assert uow.devices.lock_fields([name, other], [*edits, "UNKNOWN"], skip_locked=False) == {
-            serial: Slot("North", (Field(serial, True, "old", STAMP), old)) for serial in edits
+            serial: (Field(serial, True, "old", STAMP), old) for serial in edits
         }
-        [(released,)] = [
-            s.fields for s in uow.devices.lock_fields([name], ["BARE"], skip_locked=True).values()
-        ]
+        [(released,)] = uow.devices.lock_fields([name], ["BARE"], skip_locked=True).values()
         assert released == Field("new", False, "new", STAMP)
 
 

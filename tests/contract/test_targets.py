@@ -1,7 +1,15 @@
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.answers import Answer
 from bulkjobs.domain.jobs.breakdown import Group
-from bulkjobs.domain.jobs.targets import FAILED, PENDING, RUNNING, SUCCEEDED, Target, TargetState
+from bulkjobs.domain.jobs.targets import (
+    FAILED,
+    PENDING,
+    RUNNING,
+    SUCCEEDED,
+    Target,
+    TargetChange,
+    TargetState,
+)
 from tests.contract.records import NOW, ODD_TEXTS, at, device, job, job_id, serials
 
 FIRST, SECOND, UNKNOWN = job_id(1), job_id(2), job_id(9)
@@ -9,11 +17,15 @@ NORTH = frozenset({"North"})
 DONE = TargetState(SUCCEEDED, 1, 1, finished_at=NOW)
 
 
+def save(uow, targets):
+    uow.targets.save(job(1), [TargetChange([each], each.state, each.result) for each in targets])
+
+
 def put_in_states(store, states, campuses=None):
     targets = store.add_targets(campuses or ["North"] * len(states))
     moved = [target.moved(state) for target, state in zip(targets, states, strict=True)]
     with store.write() as uow:
-        uow.targets.save(FIRST, moved)
+        save(uow, moved)
     return moved
 
 
@@ -35,7 +47,7 @@ def test_targets_that_end_alike_keep_their_own_results(store):
     targets = store.add_targets(["North"] * len(results))
     done = [target.moved(DONE, result) for target, result in zip(targets, results, strict=True)]
     with store.write() as uow:
-        uow.targets.save(FIRST, done[::-1])
+        save(uow, done[::-1])
     with store.read() as uow:
         assert uow.targets.page(FIRST) == done
         assert uow.targets.page(SECOND) == targets
@@ -48,8 +60,8 @@ def test_targets_that_end_differently_keep_their_own_states(store):
     )
     moved = [one.moved(eventful), two.moved(DONE, {"values": {"Apps": ODD_TEXTS, "Free": 1.5}})]
     with store.write() as uow:
-        uow.targets.save(FIRST, moved)
-        uow.targets.save(FIRST, [])
+        save(uow, moved)
+        save(uow, [])
     with store.read() as uow:
         assert uow.targets.page(FIRST) == moved
 
@@ -57,7 +69,7 @@ def test_targets_that_end_differently_keep_their_own_states(store):
 def test_saving_stores_only_states_and_results(store):
     [target] = store.add_targets(["North"])
     with store.write() as uow:
-        uow.targets.save(FIRST, [target.moved(DONE)._replace(campus="South", argument="new")])
+        save(uow, [target.moved(DONE)._replace(campus="South", argument="new")])
     with store.read() as uow:
         assert uow.targets.page(FIRST) == [target.moved(DONE)]
 

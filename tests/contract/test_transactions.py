@@ -7,7 +7,7 @@ from bulkjobs.domain.audit import Act, AuditEntry, AuditFilter
 from bulkjobs.domain.inventory.devices import DeviceFilter
 from bulkjobs.domain.inventory.fields import Edit, FieldName, Stamp
 from bulkjobs.domain.jobs.tally import Tally
-from bulkjobs.domain.jobs.targets import RUNNING, Target, TargetState
+from bulkjobs.domain.jobs.targets import RUNNING, Target, TargetChange, TargetState
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.remote.links import Link
 from bulkjobs.domain.remote.ordering import LateRun
@@ -38,7 +38,7 @@ def change(uow):
     uow.devices.save_field(FieldName.LOCATION, Stamp(NOW, JOB), {"D1": Edit("Lab")})
     uow.devices.mark_seen({"D1": NOW})
     uow.jobs.save(job(1, tally=Tally(running=1)))
-    uow.targets.save(JOB, [TARGET.moved(TargetState(RUNNING))])
+    uow.targets.save(job(1), [TargetChange([TARGET], TargetState(RUNNING))])
     uow.targets.move({"D1": "South"})
     uow.attempts.save([command("a", wants_wake=True)])
     uow.links.adopt("mdm")

@@ -1,6 +1,6 @@
 """What every use case is given: the adapters, the tenant and, for most, the user."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -103,3 +103,9 @@ def record(
 ) -> None:
     """Audit an action that is not about one device."""
     uow.audit.append([AuditEntry(Act(uow.now, actor, action, job_id), detail=detail or None)])
+
+
+def check_options(given: Mapping[str, object], known: type) -> None:
+    """Python does not check keywords that are gathered into a `TypedDict`."""
+    if unknown := given.keys() - known.__annotations__.keys():
+        raise TypeError(f"unexpected options: {', '.join(sorted(unknown))}")

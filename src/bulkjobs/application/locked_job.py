@@ -1,6 +1,7 @@
 """A locked job while it is being changed. Every change to a target goes through here."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from bulkjobs.application.outbox import post
@@ -10,7 +11,16 @@ from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.job import Cancel, Job
 from bulkjobs.domain.jobs.job_status import apply_guardrails, derive_status
 from bulkjobs.domain.jobs.tally import Tally
-from bulkjobs.domain.jobs.targets import CANCELLED, FAILED, PENDING, UNCERTAIN, UNRESOLVED, Target
+from bulkjobs.domain.jobs.targets import (
+    CANCELLED,
+    FAILED,
+    PENDING,
+    UNCERTAIN,
+    UNRESOLVED,
+    Target,
+    TargetChange,
+    TargetState,
+)
 from bulkjobs.domain.notices import about_job
 from bulkjobs.ports.storage import DueJob, UnitOfWork
 
@@ -44,17 +54,26 @@ class LockedJob:
             taken = [t for t in taken if job.actor(t.state) == job.actor(taken[0].state)]
         return taken, positions[-1] if positions else job.state.reached
 
-    def update(self, before: Sequence[Target], after: Sequence[Target]) -> None:
-        changes = [(old.state, new.state) for old, new in zip(before, after, strict=True)]
-        self.job = self.job._replace(tally=self.job.tally.after(changes, self.job.moves))
-        self.uow.targets.save(self.job.id, after)
+    def update(self, changes: Sequence[TargetChange]) -> None:
+        counts = Counter[tuple[TargetState, TargetState]]()
+        for targets, state, _ in changes:
+            counts[targets[0].state, state] += len(targets)
+        self.job = self.job._replace(tally=self.job.tally.after(counts, self.job.moves))
+        self.uow.targets.save(self.job, changes)
+
+    def change(self, targets: Iterable[Target], to: Callable[[TargetState], TargetState]) -> None:
+        """Of a local job, whose targets have no result until they have succeeded."""
+        by_state = defaultdict(list)
+        for target in targets:
+            by_state[target.state].append(target)
+        self.update([TargetChange(alike, to(state)) for state, alike in by_state.items()])
 
     def sponsor(self, user: str) -> None:
         """From here on, all that is pending runs on this user's rights."""
         self.job = self.job.with_state(sponsor=None if user == self.job.creator else user)
         pending = self.uow.targets.page(self.job.id, {PENDING}) if self.job.tally.scheduled else []
         retried = [target for target in pending if target.state.sponsor]
-        self.update(retried, [t.moved(t.state._replace(sponsor=None), t.result) for t in retried])
+        self.update([TargetChange([t], t.state._replace(sponsor=None), t.result) for t in retried])
 
     def forget(self, targets: Sequence[Target]) -> None:
         """Their devices are being deleted."""
@@ -62,9 +81,7 @@ class LockedJob:
         self.job = self.job._replace(tally=self.job.tally.after(removals, self.job.moves))
 
     def withdraw(self, pending: Sequence[Target], cause: Cause) -> None:
-        states = {each.state for each in pending}
-        ended = {state: state.ended(CANCELLED, self.uow.now, cause) for state in states}
-        self.update(pending, [target.moved(ended[target.state]) for target in pending])
+        self.change(pending, lambda state: state.ended(CANCELLED, self.uow.now, cause))
 
     def stop(self, cause: Cause, by: Grant | None = None) -> Cancel:
         """Cancel the job. One that has finished only keeps the fact, and can still be retried."""
@@ -98,6 +115,8 @@ class LockedJob:
         has_ended = self.job.state.finished_at and not self._stored.state.finished_at
         if has_ended and job.sets and job.tally.succeeded:
             self.job = follow(self.uow, self.job)
+        if job.undoes and job.tally.succeeded and not self._stored.tally.succeeded:
+            self._mark_undone(job.undoes)
         if notice := about_job(self._stored, self.job):
             self.job = self.job.with_state(told=self.job.state.told | {notice.topic})
             post(self.uow, notice, self._concerned())
@@ -114,3 +133,10 @@ class LockedJob:
         job = self.job
         troubled = self.uow.targets.page(job.id, {FAILED, UNCERTAIN})
         yield from {job.creator, job.actor(), *(job.actor(each.state) for each in troubled)}
+
+    def _mark_undone(self, job_id: str) -> None:
+        """Undoing an undo brings the first job's work back, so that one is no longer undone."""
+        jobs = self.uow.jobs
+        firsts = [undone.undoes for undone in jobs.get([job_id]) if undone.undoes]
+        for job in jobs.lock([job_id, *firsts]):
+            jobs.save(job.with_state(undone_by=self.job.id if job.id == job_id else None))

@@ -43,8 +43,11 @@ def rows_to_read(limit: int | None) -> int:
 def cut(rows: Sequence[Row], limit: int | None, key: Callable[[Row], object]) -> Page[Row]:
     if limit is None or len(rows) <= limit:
         return Page(rows)
-    last = str(key(rows[limit - 1])).encode()
-    return Page(rows[:limit], base64.urlsafe_b64encode(last).decode().rstrip("="))
+    return Page(rows[:limit], cursor_at(key(rows[limit - 1])))
+
+
+def cursor_at(place: object) -> str:
+    return base64.urlsafe_b64encode(str(place).encode()).decode().rstrip("=")
 
 
 def text_in(cursor: str) -> str:

@@ -37,6 +37,17 @@ class AuditEntry(NamedTuple):
     detail: Mapping[str, Any] | None = None
 
 
+class Gap(NamedTuple):
+    """A time in which a name was another campus's. None is an open end."""
+
+    campus: str
+    after: datetime | None
+    until: datetime | None
+
+    def covers(self, time: datetime) -> bool:
+        return (self.after is None or time > self.after) and time <= (self.until or time)
+
+
 class AuditFilter(NamedTuple):
     """None means any."""
 
@@ -47,6 +58,7 @@ class AuditFilter(NamedTuple):
     action: str | None = None
     job_id: str | None = None
     import_rows: bool = True  # an import's entries about single devices
+    gaps: tuple[Gap, ...] = ()
 
 
 class ActionCount(NamedTuple):

@@ -29,6 +29,8 @@ def tidy(text: str, *, keep_lines: bool = False) -> str:
 
 def folded(text: str) -> str:
     """For comparing in any letter case. Letter by letter, as a database can do it too."""
+    if text.isascii():
+        return text.lower()
     return text.translate(_EVENED).lower().translate(_EVENED)
 
 

@@ -8,7 +8,7 @@ from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.jobs.breakdown import Group
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.jobs.lists import JobFilter, Sight
-from bulkjobs.domain.jobs.targets import Target, TargetStatus
+from bulkjobs.domain.jobs.targets import Target, TargetChange, TargetStatus
 
 
 class Jobs(Protocol):
@@ -50,6 +50,9 @@ class Jobs(Protocol):
     ) -> list[Job]:
         """Newest first."""
 
+    def wholly_in(self, ids: Collection[str], campuses: frozenset[str]) -> set[str]:
+        """Those with no target elsewhere. One whose targets have moved may be left out."""
+
     def decided_by(self, user: str, limit: int) -> list[Job]:
         """Those that the user approved or rejected, newest first."""
 
@@ -66,8 +69,8 @@ class Targets(Protocol):
     def add(self, job_id: str, targets: Sequence[Target]) -> None:
         """Untried ones."""
 
-    def save(self, job_id: str, targets: Sequence[Target]) -> None:
-        """Store their states and results. The caller holds the job's lock."""
+    def save(self, job: Job, changes: Sequence[TargetChange]) -> None:
+        """The caller holds the job's lock."""
 
     def at(self, job_id: str, positions: Collection[int]) -> list[Target]: ...
 
@@ -105,7 +108,8 @@ class Targets(Protocol):
     ) -> dict[str, dict[TargetStatus, int]]:
         """By job, for the jobs that have any there."""
 
-    def breakdown(self, job_id: str, campuses: Campuses, seen_since: datetime) -> list[Group]: ...
+    def breakdown(self, job_id: str, campuses: Campuses, seen_since: datetime) -> list[Group]:
+        """The job must have been saved. Those that succeeded may lack their receipts' time."""
 
     def move(self, campuses: Mapping[str, str]) -> None:
         """Follow devices, by serial, to their new campuses."""

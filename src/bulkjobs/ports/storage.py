@@ -11,6 +11,7 @@ from bulkjobs.domain.access.grants import Campuses, Grant
 from bulkjobs.domain.access.tenants import Tenant, User
 from bulkjobs.domain.inventory.campuses import Campus
 from bulkjobs.domain.inventory.fields import FieldName
+from bulkjobs.domain.inventory.handovers import Handover
 from bulkjobs.domain.inventory.sources import Source
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.notices import Destination
@@ -88,6 +89,8 @@ class UnitOfWork(Protocol):
     def late_runs(self) -> LateRuns: ...
     @property
     def campuses(self) -> Records[Campus]: ...
+    @property
+    def handovers(self) -> Records[Handover]: ...
     @property
     def sources(self) -> Records[Source]: ...
     @property

@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 from typing import NamedTuple
+from unittest.mock import patch
 
 import bulkjobs
+from bulkjobs.application.inventory import read_devices
 from tests.integration.cost.estate import BATCH
 from tests.support.fake_nanomdm import webhook_body
 from tests.support.school import TENANT
@@ -221,8 +223,71 @@ def import_that_repeats_itself(estate):
     yield load
 
 
-@at_most(rows=25, statements=19)
+@at_most(rows=25, statements=20)
 def import_of_new_devices(estate):
     serials = [f"NEW{number}" for number in range(BATCH)]
     yield _import(estate, serials, campus=estate.boss.campuses()[0])
     estate.boss.delete_devices(serials)
+
+
+def _found(estate, **wanted):
+    last = estate.serials[-1]
+    row = bulkjobs.InventoryRow(last, f"Zed {last}", asset_tag=f"T-{last}", model=f"M-{last}")
+    estate.boss.import_devices([row])
+    wanted = {name: text.format(last) for name, text in wanted.items()}
+    yield from _page(lambda limit: estate.me.devices(limit=BATCH, **wanted), size=1)
+
+
+@at_most(rows=15, statements=7)
+def devices_of_a_rare_model(estate):
+    yield from _found(estate, model="m-{}")
+
+
+@at_most(rows=15, statements=7)
+def device_with_a_name(estate):
+    yield from _found(estate, name="zed {}")
+
+
+@at_most(rows=15, statements=7)
+def device_with_a_tag(estate):
+    yield from _found(estate, asset_tag="t-{}")
+
+
+@at_most(rows=3 * BATCH, statements=20)
+def search_by_the_start_of_a_name(estate):
+    with patch.object(read_devices, "SEARCHED_AT_ONCE", BATCH):
+        yield from _found(estate, search="zed {}")
+
+
+@at_most(rows=3 * BATCH, statements=20)
+def search_by_a_serial(estate):
+    with patch.object(read_devices, "SEARCHED_AT_ONCE", BATCH):
+        yield from _found(estate, search="{}")
+
+
+@at_most(rows=10, statements=6)
+def page_of_retired_devices(estate):
+    yield from _page(lambda limit: estate.me.devices(retired=True, limit=BATCH), size=0)
+
+
+@at_most(rows=10, statements=7)
+def targets_that_did_not_succeed(estate):
+    read = partial(estate.me.targets, estate.finished.id, unfinished=True)
+    yield from _page(lambda limit: read(limit=BATCH), size=0)
+
+
+@at_most(rows=40, statements=7)
+def targets_that_are_pending(estate):
+    yield from _page(partial(estate.me.targets, estate.local.id, status="pending"))
+
+
+@at_most(rows=10, statements=5)
+def remote_job_that_has_yet_to_send(estate):
+    yield lambda: estate.me.job(estate.restart.id)
+
+
+@at_most(rows=10, statements=5)
+def job_of_a_user_with_one_campus(estate):
+    job = estate.tech.submit(bulkjobs.SetLocation("Gym"), estate.serials[::4])
+    yield lambda: estate.tech.job(job.id)
+    estate.tech.cancel(job.id)

@@ -25,6 +25,8 @@ def populate(school, tenant):
     school.fleet.add(bulkjobs.SimulatedDevice("IPAD", "udid-ipad", "North"))
     admin.sync_connector("mdm")
     record_events(me.context, tenant, "mdm", [TokenUpdated("udid-ipad", unlock_token=UNLOCK_TOKEN)])
+    admin.add_campuses("Closed")
+    admin.remove_campus("Closed")
     admin.add_user("tech", email="tech@example.org", grant=["device.manage"], campuses=["North"])
     me.import_devices([bulkjobs.InventoryRow(south[0], "Renamed")], source="jamf")
     admin.add_destination("team", url_env="UNSET_NOTICES_URL")

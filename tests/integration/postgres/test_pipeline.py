@@ -40,6 +40,16 @@ def test_each_query_gets_its_own_answer_wherever_the_queue_fills(database, monke
             assert sql.rows(ECHO, text=text) == [(text,)]
 
 
+def test_the_error_of_a_write_that_was_sent_ahead_stops_the_commit(database, monkeypatch):
+    monkeypatch.setattr(pipeline, "MAX_QUEUED_BYTES", 0)
+    with Transaction(database, ()) as sql:
+        for divisor in (1, 0, 1):
+            sql.write("SELECT 1 / %(divisor)s::int", divisor=divisor)
+        with pytest.raises(psycopg.errors.DivisionByZero):
+            sql.commit()
+    assert read_back(database, ["still usable"]) == ["still usable"]
+
+
 def test_a_connection_lost_in_a_large_write_leaves_no_doubt_about_the_commit(database):
     last_words = "SELECT pg_terminate_backend(pg_backend_pid()), %(text)s::text"
     with pytest.raises(Unavailable) as caught, Transaction(database, ()) as sql:  # noqa: PT012

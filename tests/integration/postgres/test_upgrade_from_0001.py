@@ -1,11 +1,14 @@
 """What 0.2 must work out from a database that 0.1 wrote, with open jobs and a past."""
 
+from collections import Counter
 from unicodedata import normalize
+from unittest.mock import ANY
 
 import pytest
 
 import bulkjobs
 from bulkjobs import ClearPasscode, Mood, Platform, RemoveProfile, ShutDown, SimulatedDevice
+from bulkjobs.application.jobs.views import Counts
 from tests.integration.postgres.freeze import thaw
 from tests.support.school import TENANT
 
@@ -70,6 +73,22 @@ def test_its_values_moves_and_undos_are_as_they_would_be_today(empty, jobs):
     assert [(each.campus, each.location) for each in devices] == [
         ("North", "Gym"), ("North", "Bin"), ("École", "Gym"),
     ]  # fmt: skip
+
+
+def test_its_values_and_results_are_found_through_todays_indexes(empty):
+    jobs = thaw(empty, "0001-eventful")["jobs"]
+    empty.sql("""UPDATE bulkjobs.devices SET name = 'İzmir Ω', asset_tag = 'Ç-1', location = 'ÉTAGE'
+                 WHERE serial = 'A3'""")
+    empty.app.upgrade()
+    me = empty.me
+    for wanted in ({"name": "izmir ω"}, {"asset_tag": "ç-1"}, {"location": "étage"}):
+        assert [each.serial for each in me.devices(**wanted)] == ["A3"]
+    assert [each.serial for each in me.devices(platform="ios")] == ["IPAD"]
+    for job_id in jobs.values():
+        statuses = Counter(each.status for each in me.targets(job_id))
+        assert me.job(job_id).counts == Counts(statuses.total(), **statuses, hidden=ANY)
+        for status, many in statuses.items():
+            assert len(me.targets(job_id, status=status).items) == many
 
 
 def test_an_undo_that_was_waiting_runs_and_restores_todays_spelling(empty):

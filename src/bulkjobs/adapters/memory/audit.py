@@ -36,12 +36,12 @@ class MemoryAudit(Store):
         return {each.serial: each for each in entries if each.serial and each.serial in serials}
 
     def of_device(
-        self, serial: str, campuses: Campuses, before: int | None, limit: int
+        self, serial: str, before: int | None, limit: int
     ) -> list[tuple[int, AuditEntry]]:
         return [
             (number, entry)
             for number, entry in sorted(self._tables.audit.items(), reverse=True)
-            if entry.serial == serial and within(campuses, entry.campus)
+            if entry.serial == serial
             if before is None or number < before
         ][:limit]
 
@@ -71,6 +71,7 @@ def _is_among(entry: AuditEntry, wanted: AuditFilter) -> bool:
     act = entry.act
     return (
         within(wanted.campuses, entry.campus)
+        and not any(gap.campus == entry.campus and gap.covers(act.at) for gap in wanted.gaps)
         and (wanted.since is None or act.at >= wanted.since)
         and (wanted.until is None or act.at < wanted.until)
         and wanted.actor in (None, act.actor)

@@ -6,7 +6,7 @@ from datetime import datetime
 from bulkjobs.adapters.memory.jobs import MemoryTargets
 from bulkjobs.adapters.memory.tables import Store, within
 from bulkjobs.domain.access.grants import Campuses
-from bulkjobs.domain.inventory.devices import SEARCHED, Device, DeviceFilter, Slot, Values
+from bulkjobs.domain.inventory.devices import SEARCHED, Device, DeviceFilter, Held, Values
 from bulkjobs.domain.inventory.fields import Edit, Field, FieldName, Stamp
 from bulkjobs.domain.inventory.sources import disagreements
 from bulkjobs.domain.inventory.tags import tag_key
@@ -45,9 +45,8 @@ class MemoryDevices(Store):
 
     def lock_fields(
         self, names: Sequence[FieldName], serials: Collection[str], *, skip_locked: bool
-    ) -> dict[str, Slot]:
-        found = self.get(serials).items()
-        return {serial: Slot(each.campus, tuple(map(each.field, names))) for serial, each in found}
+    ) -> dict[str, Held]:
+        return {s: tuple(map(each.field, names)) for s, each in self.get(serials).items()}
 
     def save_field(self, name: FieldName, stamp: Stamp, edits: Mapping[str, Edit]) -> None:
         for serial, device in self.get(edits).items():
@@ -90,13 +89,15 @@ class MemoryDevices(Store):
         return [device for device in devices if within(campuses, device.campus)]
 
     def _matches(self, device: Device, wanted: DeviceFilter) -> bool:
-        texts = filter(None, (device.serial, *map(device.value, SEARCHED)))
+        texts = list(map(folded, filter(None, (device.serial, *map(device.value, SEARCHED)))))
+        needle = folded(wanted.text or "")
         disputes = disagreements(
             device, self._tables.source_records.get(device.serial, {}).values()
         )
         return (
             all(folded(text) == folded(device.value(k) or "") for k, text in wanted.values.items())
-            and (not wanted.text or any(folded(wanted.text) in folded(text) for text in texts))
+            and any(needle in text for text in texts)
+            and wanted.at_start in (None, any(text.startswith(needle) for text in texts))
             and wanted.retired in (None, device.retired_at is not None)
             and (not wanted.dispute or any(each.is_among(wanted.dispute) for each in disputes))
         )

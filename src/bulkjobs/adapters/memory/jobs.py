@@ -11,7 +11,7 @@ from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.breakdown import Group
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.jobs.lists import JobFilter, Sight
-from bulkjobs.domain.jobs.targets import PENDING, Target, TargetStatus
+from bulkjobs.domain.jobs.targets import PENDING, Target, TargetChange, TargetStatus
 from bulkjobs.domain.operations.write_back import WriteBack
 
 
@@ -65,6 +65,10 @@ class MemoryJobs(Store):
         jobs = (job for job in reversed(self._seen(sight)) if not only or only.matches(job))
         return [job for job in jobs if before is None or _age(job) < _age(before)][:limit]
 
+    def wholly_in(self, ids: Collection[str], campuses: frozenset[str]) -> set[str]:
+        targets = {job.id: self._tables.targets[job.id].values() for job in self.get(ids)}
+        return {job for job, its in targets.items() if all(t.campus in campuses for t in its)}
+
     def decided_by(self, user: str, limit: int) -> list[Job]:
         return [job for job in reversed(self._oldest_first()) if _decider(job) == user][:limit]
 
@@ -108,10 +112,10 @@ class MemoryTargets(Store):
         for target in targets:
             self._journal.put(self._tables.targets[job_id], target.position, target)
 
-    def save(self, job_id: str, targets: Sequence[Target]) -> None:
-        stored = self._tables.targets.get(job_id, {})
-        known = [target for target in targets if target.position in stored]
-        self.add(job_id, [stored[each.position].moved(each.state, each.result) for each in known])
+    def save(self, job: Job, changes: Sequence[TargetChange]) -> None:
+        for targets, state, result in changes:
+            stored = self.at(job.id, [target.position for target in targets])
+            self.add(job.id, [target.moved(state, result) for target in stored])
 
     def at(self, job_id: str, positions: Collection[int]) -> list[Target]:
         targets = self._tables.targets.get(job_id, {})

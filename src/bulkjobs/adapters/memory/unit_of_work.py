@@ -21,6 +21,7 @@ from bulkjobs.domain.access.grants import Campuses, Grant
 from bulkjobs.domain.access.tenants import Tenant, User, no_such_tenant
 from bulkjobs.domain.inventory.campuses import Campus
 from bulkjobs.domain.inventory.fields import FieldName
+from bulkjobs.domain.inventory.handovers import Handover
 from bulkjobs.domain.inventory.sources import Source
 from bulkjobs.domain.notices import Destination
 from bulkjobs.domain.remote.catalogue import ManagedApp, Profile
@@ -72,6 +73,7 @@ class MemoryUnitOfWork:
         self.source_records = MemorySourceRecords(tables, journal)
         self.imports = MemoryImports(tables, journal)
         self.notices = MemoryNotices(tables, journal)
+        self.handovers = MemoryRecords(tables, journal, Handover)
         self.destinations = MemoryRecords(tables, journal, Destination)
         self.users = MemoryRecords(tables, journal, User)
         self.credentials = MemoryRecords(tables, journal, Credential)

@@ -5,16 +5,15 @@ consecutive numbers, and one row of `acts`, which is what the filters' indexes h
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.records import OWN_TENANT, Shape, batches
-from bulkjobs.adapters.postgres.targets import any_of
-from bulkjobs.adapters.postgres.transaction import Transaction, array, as_json
+from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array, as_json
 from bulkjobs.domain.access.grants import Campuses
-from bulkjobs.domain.audit import Act, ActionCount, AuditEntry, AuditFilter, in_runs
+from bulkjobs.domain.audit import Act, ActionCount, AuditEntry, AuditFilter, Gap, in_runs
 from bulkjobs.domain.inventory.imports import Import
 
 _OWN = ("serial", "campus", "before", "after", "detail")
@@ -30,13 +29,21 @@ _APPEND = f"""
 _OF_DEVICES = """unnest(%(serials)s::text[]) AS wanted (serial) JOIN bulkjobs.audit USING (serial)
     WHERE tenant_id = %(tenant)s"""
 _IN_CAMPUSES = "(%(campuses)s::text[] IS NULL OR campus = ANY (%(campuses)s::text[]))"
+_OUTSIDE_GAPS = """NOT EXISTS (
+    SELECT FROM json_to_recordset(%(gaps)s)
+    AS gap (campus text, after timestamptz, until timestamptz)
+    WHERE gap.campus = acts.campus AND tstzrange(after, until, '(]') @> at OFFSET 0)"""
 _ACT = Shape(Act)
 _LAST = 2**63 - 1
 _ACT_COLUMNS = "at, first, last, entries, actor, action, job_id, campus, of_import"
 _APPEND_ACTS = f"""
-    INSERT INTO bulkjobs.acts (tenant_id, {_ACT_COLUMNS}) SELECT own, {_ACT_COLUMNS}
-    FROM {OWN_TENANT}, json_populate_recordset(NULL::bulkjobs.acts, %(acts)s)"""
-
+    INSERT INTO bulkjobs.acts (tenant_id, {_ACT_COLUMNS})
+    SELECT own, %(at)s, first, first + entries - 1, entries, %(actor)s, %(action)s, %(job_id)s,
+           campus, %(import_id)s::uuid IS NOT NULL AND campus IS NOT NULL
+    FROM {OWN_TENANT}, (
+        SELECT unnest(%(firsts)s::bigint[]) AS first, unnest(%(entries)s::int[]) AS entries,
+               unnest(%(campuses)s::text[]) AS campus
+    ) AS new"""
 # A transaction draws once from the sequence, and numbers its own entries from there.
 NEXT_NUMBER = "nextval('bulkjobs.audit_id_seq')"
 _PER_DRAW = 1 << 24
@@ -51,27 +58,24 @@ class PostgresAudit:
         self._next, self._end = drawn * _PER_DRAW, (drawn + 1) * _PER_DRAW
 
     def append(self, entries: Sequence[AuditEntry]) -> None:
-        acts: list[dict[str, object]] = []
         for act, alike in in_runs(entries):
             for batch in batches(alike):
                 if self._next + len(batch) > self._end:
                     self.begin(*self._sql.rows(f"SELECT {NEXT_NUMBER}")[0])
-                columns = {name: list(map(attrgetter(name), batch)) for name in _OWN}
+                columns = dict(zip(AuditEntry._fields, zip(*batch, strict=True), strict=True))
                 # Shorter arrays are padded with nulls, so a column of them need not be sent.
                 arrays = {
-                    name: as_json(cells if any(cells) else []) for name, cells in columns.items()
+                    name: as_json(columns[name]) if any(columns[name]) else "[]" for name in _OWN
                 }
                 numbers = {"first": self._next, "last": self._next + len(batch) - 1}
                 self._sql.write(_APPEND, **act._asdict(), **arrays, **numbers)
-                acts += self._acts(act, columns["campus"])
-        if acts:
-            self._sql.write(_APPEND_ACTS, acts=as_json(acts))
+                self._append_acts(act, Counter(columns["campus"]))
 
-    def _acts(self, act: Act, campuses: Sequence[str | None]) -> Iterator[dict[str, object]]:
-        for campus, count in Counter(campuses).items():
-            first, self._next = self._next, self._next + count
-            run = {"first": first, "last": self._next - 1, "entries": count, "campus": campus}
-            yield act._asdict() | run | {"of_import": bool(act.import_id and campus)}
+    def _append_acts(self, act: Act, entries: Mapping[str | None, int]) -> None:
+        """`entries` counts those just written, by campus and in their order."""
+        *firsts, self._next = accumulate(entries.values(), initial=self._next)
+        runs = {"firsts": firsts, "entries": entries.values(), "campuses": entries}
+        self._sql.write(_APPEND_ACTS, **act._asdict(), **{k: array(v) for k, v in runs.items()})
 
     def last_number(self) -> int:
         # Under row-level security, max() would read the tenant's whole trail.
@@ -94,7 +98,7 @@ class PostgresAudit:
             campuses=any_of(campuses),
             limit=limit,
         )
-        return [(number, _entry(cells)) for number, *cells in rows]
+        return _numbered(rows)
 
     def after(self, number: int, serials: Collection[str]) -> list[AuditEntry]:
         query = f"SELECT {_NAMES} FROM {_OF_DEVICES} AND id + 0 > %(number)s::bigint ORDER BY id"
@@ -106,18 +110,17 @@ class PostgresAudit:
         return {entry.serial: entry for entry in map(_entry, rows) if entry.serial}
 
     def of_device(
-        self, serial: str, campuses: Campuses, before: int | None, limit: int
+        self, serial: str, before: int | None, limit: int
     ) -> list[tuple[int, AuditEntry]]:
         rows = self._sql.rows(
             f"""SELECT id, {_NAMES} FROM bulkjobs.audit
                 WHERE tenant_id = %(tenant)s AND serial = %(serial)s AND id < %(before)s::bigint
-                AND {_IN_CAMPUSES} ORDER BY id DESC LIMIT %(limit)s""",
+                ORDER BY id DESC LIMIT %(limit)s""",
             serial=serial,
-            campuses=any_of(campuses),
             before=_LAST if before is None else before,
             limit=limit,
         )
-        return [(number, _entry(cells)) for number, *cells in rows]
+        return _numbered(rows)
 
     def page(
         self, wanted: AuditFilter, *, before: int | None = None, limit: int, skip: int = 0
@@ -144,7 +147,7 @@ class PostgresAudit:
             most=limit + skip,
             limit=limit,
         )
-        return [(number, _entry(cells)) for number, *cells in rows]
+        return _numbered(rows)
 
     def summary(self, wanted: AuditFilter) -> list[ActionCount]:
         query = f"""SELECT actor, action, sum(entries), max(at) FROM {_acts(wanted, "OFFSET 0")}
@@ -163,6 +166,7 @@ def _acts(wanted: AuditFilter, rest: str) -> str:
         terms.append("campus = ANY (%(campuses)s::text[])")
     terms[1:] = [f"coalesce({term}, false)" for term in terms[1:]]
     terms += [] if wanted.import_rows else ["NOT of_import"]
+    terms += [_OUTSIDE_GAPS] if wanted.gaps else []
     # One upper bound for both time and cursor: given two, a scan may start at the further one.
     select = f"""SELECT {_ACT_COLUMNS} FROM bulkjobs.acts WHERE tenant_id = %(tenant)s
         AND at >= %(since)s::timestamptz
@@ -174,7 +178,12 @@ def _acts(wanted: AuditFilter, rest: str) -> str:
 
 def _parameters(wanted: AuditFilter) -> dict[str, Any]:
     times = {"since": wanted.since or "-infinity", "until": wanted.until or "infinity"}
-    return wanted._asdict() | times | {"campuses": any_of(wanted.campuses), "before": 0}
+    lists = {"campuses": any_of(wanted.campuses), "gaps": as_json([*map(Gap._asdict, wanted.gaps)])}
+    return wanted._asdict() | times | lists | {"before": 0}
+
+
+def _numbered(rows: Sequence[Row]) -> list[tuple[int, AuditEntry]]:
+    return [(row[0], _entry(row[1:])) for row in rows]
 
 
 def _entry(row: Row) -> AuditEntry:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bulkjobs.adapters.postgres.value_index import LISTED, key_of_tag
 from bulkjobs.domain.inventory.devices import SEARCHED, DeviceFilter, Dispute
 from bulkjobs.domain.inventory.fields import FIELDS, JOB_FIELDS
 from bulkjobs.domain.text import ODD_LETTERS, folded
@@ -19,6 +20,9 @@ def conditions(wanted: DeviceFilter) -> tuple[str, dict[str, Any]]:
     if wanted.text:
         searched = f"concat_ws(chr(31), serial, {', '.join(SEARCHED)})"
         found.append(f"strpos({folded_text(searched)}, %(text)s) > 0")
+    if wanted.text and wanted.at_start is not None:
+        found.append(f"({_STARTS}) IS {'' if wanted.at_start else 'NOT'} TRUE")
+        parameters |= {"serial": wanted.text.upper(), "tag": key_of_tag(wanted.text)}
     if wanted.retired is not None:
         found.append(f"retired_at IS {'NOT' if wanted.retired else ''} NULL")
     if wanted.dispute:
@@ -32,6 +36,15 @@ def folded_text(text: str) -> str:
     lowered = f'lower({text} COLLATE "C")'
     return f"""CASE WHEN %(upper)s = '' OR octet_length({text}) = length({text}) THEN {lowered}
                ELSE translate({lowered}, %(upper)s, %(lower)s) END"""
+
+
+# Just as the indexes find them, so that no device falls between the two answers.
+_STARTS = " OR ".join(
+    (
+        "serial ^@ %(serial)s OR name_key ^@ %(text)s OR asset_tag_key ^@ %(tag)s",
+        *(f"{folded_text(name)} ^@ %(text)s" for name in SEARCHED if name in LISTED),
+    )
+)
 
 
 def needles(texts: Mapping[str, str]) -> dict[str, str]:

@@ -1,13 +1,15 @@
 """A device as a row: each field's value and provenance are columns of their own."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise, starmap
 from operator import attrgetter
 from typing import Any
 
 from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.transaction import array
-from bulkjobs.domain.inventory.devices import Device
+from bulkjobs.adapters.postgres.value_index import KEYS
+from bulkjobs.domain.inventory.devices import Device, Held
 from bulkjobs.domain.inventory.fields import FIELDS, NO_VALUE, Field, FieldName, Stamp
 
 _TIMES = ("last_seen", "retired_at", "verified_at")
@@ -34,6 +36,7 @@ _PARTS = {name: _parts(name) for name in FIELDS}
 TYPES = {"serial": "text"} | dict.fromkeys(_TIMES, "timestamptz") | {"kept": "text"}
 TYPES |= {column: kind for parts in _PARTS.values() for column, (kind, _) in parts.items()}
 COLUMNS = ", ".join(TYPES)
+WRITTEN = TYPES | {f"{name}_key": "text" for name in KEYS}
 
 
 def columns_of(names: Sequence[FieldName]) -> str:
@@ -55,21 +58,27 @@ def arrays(devices: Sequence[Device]) -> dict[str, str]:
         for column, (_, cell) in _PARTS[name].items():
             if owned or column in (name, f"{name}_source"):
                 cells[column] = list(map(cell, fields))
-    return {column: array(cells[column]) for column in TYPES if any(cells.get(column, ()))}
+        if key_of := KEYS.get(name):
+            cells[f"{name}_key"] = [value and key_of(value) for value in cells[name]]
+    return {column: array(cells[column]) for column in WRITTEN if any(cells.get(column, ()))}
 
 
-def field_reader(names: Sequence[FieldName]) -> Callable[[Row], tuple[Field, ...]]:
-    """For the cells of `columns_of`. Fields that are alike come as one object."""
-    read, spans, start = cache(_field), [], 0
-    for name in names:
-        spans.append(slice(start, start := start + len(_PARTS[name])))
-    return lambda cells: tuple([read(*cells[span]) for span in spans])
+@lru_cache(maxsize=256)
+def fields_in(names: tuple[FieldName, ...], cells: Row) -> Held:
+    """From the cells of `columns_of`, which most devices of a slice have in common."""
+    return tuple([_field(*cells[span]) for span in _spans(names)])
+
+
+@cache
+def _spans(names: tuple[FieldName, ...]) -> list[slice]:
+    bounds = accumulate((len(_PARTS[name]) for name in names), initial=0)
+    return list(starmap(slice, pairwise(bounds)))
 
 
 def devices_in(rows: Iterable[Row]) -> Iterator[Device]:
-    read = field_reader(list(FIELDS))
+    read, spans = cache(_field), _spans(tuple(FIELDS))  # fields that are alike come as one object
     for serial, last_seen, retired_at, verified_at, kept, *cells in rows:
-        fields = zip(FIELDS, read(cells), strict=True)
+        fields = zip(FIELDS, [read(*cells[span]) for span in spans], strict=True)
         given = {name: held for name, held in fields if held is not NO_VALUE}
         device = Device(serial, given, last_seen, retired_at, verified_at)
         yield device._replace(kept=frozenset(kept.split(_BETWEEN_KEYS))) if kept else device

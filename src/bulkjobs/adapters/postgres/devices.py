@@ -2,19 +2,18 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import cache
 from operator import attrgetter
 from typing import Any
 
 from bulkjobs.adapters.postgres import device_rows
 from bulkjobs.adapters.postgres.device_filters import conditions, folded_text, needles
-from bulkjobs.adapters.postgres.device_rows import COLUMNS, TYPES
+from bulkjobs.adapters.postgres.device_rows import COLUMNS, WRITTEN
 from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.records import OWN_TENANT, batches
-from bulkjobs.adapters.postgres.targets import any_of
-from bulkjobs.adapters.postgres.transaction import Transaction, array, as_json
+from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array, as_json
+from bulkjobs.adapters.postgres.value_index import KEYS, LAST_LETTER, LISTED, ValueIndex, key_of_tag
 from bulkjobs.domain.access.grants import Campuses
-from bulkjobs.domain.inventory.devices import Device, DeviceFilter, Slot, Values
+from bulkjobs.domain.inventory.devices import SEARCHED, Device, DeviceFilter, Held, Values
 from bulkjobs.domain.inventory.fields import JOB_FIELDS, Edit, FieldName, Stamp
 from bulkjobs.domain.inventory.tags import tag_key
 
@@ -22,24 +21,31 @@ _BY_SERIAL = """FROM unnest(%(serials)s::text[]) AS wanted (serial)
     JOIN bulkjobs.devices USING (serial) WHERE tenant_id = %(tenant)s"""
 _IN_CAMPUSES = "coalesce(campus = ANY (%(campuses)s::text[]), true)"
 _VISIBLE = f"FROM bulkjobs.devices WHERE tenant_id = %(tenant)s AND campus <> '' AND {_IN_CAMPUSES}"
+# In this form the candidates are looked up in order, and only until the page is full.
+_AMONG = f"""FROM (
+    SELECT unnest(%(serials)s::text[]) COLLATE "C" AS wanted ORDER BY 1
+) AS candidates, LATERAL (
+    SELECT * FROM bulkjobs.devices WHERE serial = wanted AND tenant_id = %(tenant)s OFFSET 0
+) AS devices WHERE {_IN_CAMPUSES} {{}} ORDER BY wanted"""
 _TAGGED = f"""SELECT found.* FROM unnest(%(keys)s::text[]) AS wanted (key), LATERAL (
     SELECT {COLUMNS} FROM bulkjobs.devices
-    WHERE tag_key = key AND tenant_id = %(tenant)s AND {_IN_CAMPUSES} OFFSET 0
+    WHERE asset_tag_key = key AND tenant_id = %(tenant)s AND {_IN_CAMPUSES} OFFSET 0
 ) AS found ORDER BY serial"""
 _SAVE_FIELD = {
     name: f"""
         UPDATE bulkjobs.devices SET {name} = new.value, {name}_manual = new.manual,
             {name}_synced = CASE WHEN {name}_manual THEN {name}_synced ELSE {name} END,
             {name}_stamp_at = %(at)s, {name}_stamp_job = %(job)s
+            {f", {name}_key = new.key" if name in KEYS else ""}
         FROM (
             SELECT unnest(%(serials)s::text[]) AS serial, unnest(%(manual)s::bool[]) AS manual,
-                   json_array_elements_text(%(values)s) AS value
+                   json_array_elements_text(%(values)s) AS value, unnest(%(keys)s::text[]) AS key
         ) AS new WHERE tenant_id = %(tenant)s AND devices.serial = new.serial"""
     for name in JOB_FIELDS
 }
 _RENAME = """
-    UPDATE bulkjobs.devices SET name = new.name
-    FROM unnest(%(serials)s::text[], %(names)s::text[]) AS new (serial, name)
+    UPDATE bulkjobs.devices SET name = new.name, name_key = new.key
+    FROM unnest(%(serials)s::text[], %(names)s::text[], %(keys)s::text[]) AS new (serial, name, key)
     WHERE tenant_id = %(tenant)s AND devices.serial = new.serial"""
 _MARK_SEEN = """
     UPDATE bulkjobs.devices SET last_seen = free.at FROM (
@@ -52,7 +58,7 @@ _MARK_SEEN = """
 
 class PostgresDevices:
     def __init__(self, transaction: Transaction) -> None:
-        self._sql = transaction
+        self._sql, self._index = transaction, ValueIndex(transaction)
 
     def add(self, devices: Sequence[Device]) -> None:
         # In the order of the indexes, which then grow at one end instead of all over.
@@ -63,16 +69,22 @@ class PostgresDevices:
                     SELECT own, {_new_cells(arrays)} FROM {OWN_TENANT}, {_new_rows(arrays)}""",
                 **arrays,
             )
+        self._list(devices)
 
     def save(self, devices: Sequence[Device]) -> None:
         # unnest pads a shorter array with nulls, so a column of them need not be sent.
         for batch in batches(devices):
             self._sql.write(
-                f"""UPDATE bulkjobs.devices SET ({COLUMNS}) = ({_new_cells(TYPES)})
-                    FROM {_new_rows(TYPES)}
+                f"""UPDATE bulkjobs.devices SET ({", ".join(WRITTEN)}) = ({_new_cells(WRITTEN)})
+                    FROM {_new_rows(WRITTEN)}
                     WHERE tenant_id = %(tenant)s AND devices.serial = new.serial""",
-                **dict.fromkeys(TYPES, "{}") | device_rows.arrays(batch),
+                **dict.fromkeys(WRITTEN, "{}") | device_rows.arrays(batch),
             )
+        self._list(devices)
+
+    def _list(self, devices: Sequence[Device]) -> None:
+        for name in set().union(*(device.fields for device in devices)).intersection(LISTED):
+            self._index.add(name, ((device.serial, device.value(name)) for device in devices))
 
     def get(self, serials: Collection[str]) -> dict[str, Device]:
         return {each.serial: each for each in device_rows.devices_in(self._rows(COLUMNS, serials))}
@@ -89,31 +101,38 @@ class PostgresDevices:
         return dict(map(tuple, self._rows("serial, campus", serials)))
 
     def tagged(self, tags: Collection[str], campuses: Campuses) -> list[Device]:
-        # The server's idea of upper case is trusted for ASCII alone. Other tags have the key ''.
         if not (wanted := set(tags) - {""}):
             return []
-        keys = array(["", *(tag for tag in wanted if tag.isascii())])
+        keys = array(set(map(key_of_tag, wanted)))
         found = self._devices(_TAGGED, keys=keys, campuses=any_of(campuses))
         return [each for each in found if tag_key(each.value(FieldName.ASSET_TAG)) in wanted]
 
     def lock_fields(
         self, names: Sequence[FieldName], serials: Collection[str], *, skip_locked: bool
-    ) -> dict[str, Slot]:
-        read = device_rows.field_reader(names)
-        slot = cache(lambda campus, *cells: Slot(campus, read(cells)))
-        rows = self._sql.rows(locking(tuple(names), skip_locked), serials=array(sorted(serials)))
-        return {serial: slot(*cells) for serial, *cells in rows}
+    ) -> dict[str, Held]:
+        if foreseen := self._sql.recall("fields", names := tuple(names), *serials):
+            return dict(foreseen)
+        # FOR UPDATE would deadlock with the foreign key checks of a submission.
+        query = f"""SELECT serial, {device_rows.columns_of(names)} {_BY_SERIAL}
+                    FOR NO KEY UPDATE OF devices {"SKIP LOCKED" if skip_locked else ""}"""
+        rows = self._sql.rows(query, serials=array(sorted(serials)))
+        return {row[0]: device_rows.fields_in(names, row[1:]) for row in rows}
 
     def save_field(self, name: FieldName, stamp: Stamp, edits: Mapping[str, Edit]) -> None:
         if edits:
+            values, manual = zip(*edits.values(), strict=True)
             self._sql.write(
                 _SAVE_FIELD[name],
                 serials=array(edits),
-                values=as_json([edit.value for edit in edits.values()]),
-                manual=array([edit.manual for edit in edits.values()]),
+                values=as_json(values),
+                keys=array([each and KEYS[name](each) for each in values])
+                if name in KEYS
+                else "{}",
+                manual=array(manual),
                 at=stamp.at,
                 job=stamp.job_id,
             )
+            self._index.add(name, zip(edits, values, strict=True))
 
     def mark_seen(self, times: Mapping[str, datetime]) -> None:
         for batch in batches(list(times)):
@@ -121,7 +140,9 @@ class PostgresDevices:
 
     def rename(self, names: Mapping[str, str]) -> None:
         if serials := sorted(names):
-            self._sql.write(_RENAME, serials=array(serials), names=array(map(names.get, serials)))
+            new = [names[serial] for serial in serials]
+            keys = array(map(KEYS[FieldName.NAME], new))
+            self._sql.write(_RENAME, serials=array(serials), names=array(new), keys=keys)
 
     def mark_verified(self, serials: Collection[str], at: datetime) -> None:
         self._sql.write(
@@ -133,23 +154,34 @@ class PostgresDevices:
         )
 
     def page(self, wanted: DeviceFilter, after: str, limit: int, skip: int = 0) -> list[Device]:
-        where, parameters = conditions(wanted)
-        return self._devices(
-            f"""SELECT {COLUMNS} {_VISIBLE} AND serial > %(after)s {where}
-                ORDER BY serial LIMIT %(limit)s OFFSET {skip:d}""",
-            campuses=any_of(wanted.campuses),
-            after=after,
-            limit=limit,
-            **parameters,
-        )
+        found, parameters = self._found(wanted, after, limit + skip)
+        query = f"SELECT {COLUMNS} {found} LIMIT %(limit)s OFFSET {skip:d}"
+        return self._devices(query, limit=limit, **parameters)
 
     def count(self, wanted: DeviceFilter, most: int) -> int:
-        where, parameters = conditions(wanted)
-        query = f"SELECT count(*) FROM (SELECT {_VISIBLE} {where} LIMIT %(most)s) AS found"
-        [(count,)] = self._sql.rows(
-            query, campuses=any_of(wanted.campuses), most=most, **parameters
-        )
+        found, parameters = self._found(wanted, "", most)
+        query = f"SELECT count(*) FROM (SELECT {found} LIMIT %(most)s) AS found"
+        [(count,)] = self._sql.rows(query, most=most, **parameters)
         return int(count)
+
+    def _found(self, wanted: DeviceFilter, after: str, most: int) -> tuple[str, dict[str, Any]]:
+        """Where a query finds at least the first `most` that match, and its parameters."""
+        where, parameters = conditions(wanted)
+        parameters |= {"campuses": any_of(wanted.campuses), "after": after}
+        in_order = f"{_VISIBLE} AND serial > %(after)s AND serial >= %(lowest)s {where}"
+        candidates = self._index.having(wanted.values)
+        if candidates is None and wanted.text and wanted.at_start:
+            candidates = self._index.starting_with(SEARCHED, wanted.text)
+            if candidates is not None:
+                query = f"SELECT serial {in_order} AND serial < %(end)s ORDER BY 1 LIMIT %(most)s"
+                bounds = {"lowest": (start := wanted.text.upper()), "end": start + LAST_LETTER}
+                rows = self._sql.rows(query, most=most, **bounds, **parameters)
+                candidates.update(serial for (serial,) in rows)
+        if candidates is None:
+            lowest = self._index.lowest(wanted.values)
+            return f"{in_order} ORDER BY serial", parameters | {"lowest": lowest}
+        later = [serial for serial in candidates if serial > after]
+        return _AMONG.format(where), parameters | {"serials": array(later)}
 
     def locations(self, campuses: Campuses, containing: str, limit: int) -> list[str]:
         query = f"""SELECT * FROM (SELECT DISTINCT location COLLATE "C" {_VISIBLE} OFFSET 0) AS used
@@ -175,17 +207,10 @@ class PostgresDevices:
         return list(device_rows.devices_in(self._sql.rows(query, **parameters)))
 
 
-@cache
-def locking(names: tuple[FieldName, ...], skip_locked: bool) -> str:
-    # FOR UPDATE would deadlock with the foreign key checks of a submission.
-    return f"""SELECT serial, campus, {device_rows.columns_of(names)} {_BY_SERIAL}
-               FOR NO KEY UPDATE OF devices {"SKIP LOCKED" if skip_locked else ""}"""
-
-
 def _new_rows(columns: Iterable[str]) -> str:
-    arrays = (f"unnest(%({name})s::{TYPES[name]}[]) AS {name}" for name in columns)
+    arrays = (f"unnest(%({name})s::{WRITTEN[name]}[]) AS {name}" for name in columns)
     return f"(SELECT {', '.join(arrays)}) AS new"
 
 
 def _new_cells(columns: Iterable[str]) -> str:
-    return ", ".join(f"new.{name}{' IS TRUE' * (TYPES[name] == 'bool')}" for name in columns)
+    return ", ".join(f"new.{name}{' IS TRUE' * (WRITTEN[name] == 'bool')}" for name in columns)

@@ -5,8 +5,7 @@ from datetime import datetime
 from operator import attrgetter
 
 from bulkjobs.adapters.postgres.records import LAST_ID, Table, ids_starting_with
-from bulkjobs.adapters.postgres.targets import any_of
-from bulkjobs.adapters.postgres.transaction import Transaction, array
+from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array
 from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.inventory.imports import Import
 from bulkjobs.domain.inventory.sources import SourceRecord

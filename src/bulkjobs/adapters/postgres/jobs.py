@@ -23,9 +23,9 @@ _OWN = Shape(Job, without=("guardrails", "state", "tally"))
 _CHANGING = f"{_STATE.columns}, {_TALLY.columns}"
 _COLUMNS = f"{_GUARDRAILS.columns}, {_CHANGING}, {_OWN.columns}"
 _SELECT = f"SELECT {_COLUMNS} FROM bulkjobs.jobs WHERE tenant_id = %(tenant)s"
-_BY_IDS = f"""
-    SELECT {_COLUMNS} FROM unnest(%(ids)s::uuid[]) AS wanted (id) JOIN bulkjobs.jobs USING (id)
-    WHERE tenant_id = %(tenant)s ORDER BY id"""
+_WANTED = """FROM unnest(%(ids)s::uuid[]) AS wanted (id) JOIN bulkjobs.jobs USING (id)
+    WHERE tenant_id = %(tenant)s"""
+_BY_IDS = f"SELECT {_COLUMNS} {_WANTED} ORDER BY id"
 _ADD = f"""
     INSERT INTO bulkjobs.jobs (tenant_id, {_COLUMNS})
     SELECT own, {_COLUMNS} FROM {OWN_TENANT}, json_populate_record(NULL::bulkjobs.jobs, %(job)s)"""
@@ -44,7 +44,8 @@ _FILTERS: dict[JobFilter | None, str] = {
     JobFilter.UNFINISHED: "finished_at IS NULL",
     JobFilter.FAILED: "failed > 0 OR uncertain > 0",
 }
-_SUPERVISED = """EXISTS (
+# `reach` has every campus that the job's targets are in, or have been.
+_SUPERVISED = """reach && %(supervised)s::text[] AND EXISTS (
     SELECT FROM bulkjobs.targets WHERE tenant_id = %(tenant)s AND job_id = jobs.id
     AND coalesce(campus = ANY (%(supervised)s::text[]), true) OFFSET 0)"""
 
@@ -67,7 +68,8 @@ class PostgresJobs:
         return self._jobs(_BY_IDS + " FOR NO KEY UPDATE OF jobs", ids=array(ids)) if ids else []
 
     def try_lock(self, job_id: str) -> Job | None:
-        return next(iter(self._jobs(TRY_LOCK, id=job_id)), None)
+        foreseen: Job | None = self._sql.recall("job", job_id)
+        return foreseen or next(iter(self._jobs(TRY_LOCK, id=job_id)), None)
 
     def starting_with(self, prefix: str, sight: Sight) -> list[Job]:
         # The creator is compared in a way that no index serves, so that the id's index is used.
@@ -126,6 +128,10 @@ class PostgresJobs:
             id=before.id if before else LAST_ID,
             limit=limit,
         )
+
+    def wholly_in(self, ids: Collection[str], campuses: frozenset[str]) -> set[str]:
+        query = f"SELECT id {_WANTED} AND reach <@ %(campuses)s::text[]"
+        return {each for (each,) in self._sql.rows(query, ids=array(ids), campuses=array(campuses))}
 
     def decided_by(self, user: str, limit: int) -> list[Job]:
         return self._jobs(

@@ -5,8 +5,7 @@ Python on each statement than the server spends on most of ours.
 """
 
 import re
-from collections.abc import Generator, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Generator, Mapping
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -18,9 +17,9 @@ from psycopg.pq import ExecStatus
 from psycopg.pq.abc import PGresult
 from psycopg.waiting import Ready, Wait
 
-Row = Sequence[Any]
+Row = tuple[Any, ...]
 
-MAX_QUEUED_BYTES = 1 << 20
+MAX_QUEUED_BYTES = 1 << 17
 
 _PARAMETER = re.compile(r"%\((\w+)\)s")
 _FINE = (ExecStatus.COMMAND_OK, ExecStatus.TUPLES_OK)
@@ -31,15 +30,16 @@ class Pipeline:
         self._driver, self._prepares = driver, prepares
         self._queued: list[tuple[str, list[bytes | None] | None]] = []
         self._queued_bytes = 0
+        self._sent: list[
+            str | None
+        ] = []  # for each result to come, its statement; None ends a send
         self._prepared: dict[str, bytes] = {}
+        self._preparing: dict[str, bytes] = {}
         self._numbers = count()
         self._readers: dict[str, psycopg.abc.Transformer] = {}
 
     def queue(self, statement: str, parameters: Mapping[str, Any] | None = None) -> None:
-        """Nothing is sent until `flush`, so no answer can go to the wrong caller.
-
-        Given parameters, even none, the statement is one of a fixed few, and is prepared.
-        """
+        """Given parameters, even none, the statement is one of a fixed few, and is prepared."""
         values = None
         if parameters is not None:
             values = [_encoded(parameters[name]) for name in _numbered(statement)[1]]
@@ -53,67 +53,77 @@ class Pipeline:
     def discard(self) -> None:
         self._queued, self._queued_bytes = [], 0
 
+    @property
+    def is_under_way(self) -> bool:
+        return bool(self._sent)
+
+    def send(self) -> None:
+        """Set the server to work on what is queued. Its answers wait for the next `flush`."""
+        session, queued = self._driver.pgconn, self._queued
+        self.discard()
+        session.enter_pipeline_mode()
+        for statement, values in queued:
+            self._send(statement, values)
+        session.pipeline_sync()
+        self._sent.append(None)
+        if session.flush():
+            self._driver.wait(self._rest_of_sending())
+
     def flush(self) -> list[list[Row]]:
         """Run what is queued, up to the first error. Returns the rows of each query in it."""
-        if not (queued := self._queued):
+        if self._queued:
+            self.send()
+        if not (sent := self._sent):
             return []
-        self.discard()
-        session = self._driver.pgconn
-        session.enter_pipeline_mode()
-        preparing: dict[str, bytes] = {}
-        sent = [
-            step
-            for statement, values in queued
-            for step in self._send(statement, values, preparing)
-        ]
-        session.pipeline_sync()
-        results = self._driver.wait(self._exchange())
-        session.exit_pipeline_mode()
+        preparing, self._sent, self._preparing = self._preparing, [], {}
+        results = self._driver.wait(self._results(len(sent)))
+        self._driver.pgconn.exit_pipeline_mode()
         answers = []
         for statement, result in zip(sent, results, strict=True):
-            if result.status not in _FINE:
+            if statement is None:
+                continue
+            if (status := result.status) not in _FINE:
                 raise error_from_result(result)
             if statement in preparing:
                 self._prepared[statement] = preparing.pop(statement)
-            elif result.status == ExecStatus.TUPLES_OK:
+            elif status == ExecStatus.TUPLES_OK:
                 answers.append(self._rows(statement, result))
         return answers
 
-    def _send(
-        self, statement: str, values: list[bytes | None] | None, preparing: dict[str, bytes]
-    ) -> tuple[str, ...]:
-        """Returns the statement once for each result that it will bring."""
+    def _send(self, statement: str, values: list[bytes | None] | None) -> None:
         session = self._driver.pgconn
         if values is None:
             session.send_query_params(statement.encode(), None)
         elif not self._prepares:
             session.send_query_params(_numbered(statement)[0], values)
-        elif name := self._prepared.get(statement) or preparing.get(statement):
+        elif name := self._prepared.get(statement) or self._preparing.get(statement):
             session.send_query_prepared(name, values)
         else:
-            name = preparing[statement] = b"bulkjobs_%d" % next(self._numbers)
+            name = self._preparing[statement] = b"bulkjobs_%d" % next(self._numbers)
             session.send_prepare(name, _numbered(statement)[0])
             session.send_query_prepared(name, values)
-            return statement, statement
-        return (statement,)
+            self._sent.append(statement)
+        self._sent.append(statement)
 
-    def _exchange(self) -> Generator[Wait, Ready | int, list[PGresult]]:
+    def _rest_of_sending(self) -> Generator[Wait, Ready | int, None]:
         session = self._driver.pgconn
         while session.flush():
             # The server may stop reading until we have read what it has for us.
             if (yield Wait.RW) & Ready.R:
                 session.consume_input()
-        results: list[PGresult] = []
-        while True:
+
+    def _results(self, many: int) -> Generator[Wait, Ready | int, list[PGresult]]:
+        session, results = self._driver.pgconn, list[PGresult]()
+        while len(results) < many:
             while session.is_busy():
                 if (yield Wait.R):
                     session.consume_input()
             if (result := session.get_result()) is None:
                 raise psycopg.OperationalError("the connection was lost")
-            if result.status == ExecStatus.PIPELINE_SYNC:
-                return results
             results.append(result)
-            session.get_result()  # the None that ends each statement's results
+            if result.status != ExecStatus.PIPELINE_SYNC:
+                session.get_result()  # the None that ends each statement's results
+        return results
 
     def _rows(self, statement: str, result: PGresult) -> list[Row]:
         if is_new := statement not in self._readers:
@@ -135,7 +145,7 @@ def _numbered(statement: str) -> tuple[bytes, list[str]]:
 def _encoded(value: object) -> bytes | None:
     if value is None:
         return None
-    text = value.isoformat() if isinstance(value, datetime) else str(value)
+    text = str(value)
     if "\0" in text:  # libpq would silently cut it short
         raise psycopg.DataError("PostgreSQL text cannot hold a NUL")
     return text.encode()

@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 
-from bulkjobs.adapters.postgres import device_rows, devices, jobs, targets
+from bulkjobs.adapters.postgres import device_rows, jobs
 from bulkjobs.adapters.postgres.pipeline import Row
-from bulkjobs.adapters.postgres.transaction import Opening, Transaction, array
+from bulkjobs.adapters.postgres.transaction import Opening, Transaction
 from bulkjobs.domain.access.tenants import Limits
 from bulkjobs.domain.inventory.fields import FieldName
+from bulkjobs.domain.jobs.targets import Target
 from bulkjobs.ports.storage import DueJob
 
 GRANT = """SELECT active, permissions, campuses FROM bulkjobs.users
@@ -30,18 +31,15 @@ def queries(due: DueJob) -> Opening:
 def leave_answers(
     sql: Transaction, due: DueJob, answers: Sequence[list[Row]], limits: Limits, now: datetime
 ) -> None:
-    locked, grant, rows = answers
-    sql.foresee(locked, jobs.TRY_LOCK, id=due.id)
-    if locked:
-        job = jobs.job_in(locked[0])
-        sql.foresee(grant, GRANT, user=job.actor())
+    locked, granted, rows = answers
+    for job in map(jobs.job_in, locked):
         positions = job.next_untried(limits.sweep_targets, now)
         rows = [row for row in rows if row[0] in positions]
-        first, last = positions.start, positions.stop - 1
-        sql.foresee([row[:4] for row in rows], targets.UNTRIED, job=due.id, first=first, last=last)
-        serials = array(sorted([row[1] for row in rows]))
-        slots: list[Row] = [(row[1], row[2], *row[4:]) for row in rows]
-        sql.foresee(slots, devices.locking(due.sets, False), serials=serials)
+        fields = {row[1]: device_rows.fields_in(due.sets, row[4:]) for row in rows}
+        sql.foresee(job, "job", due.id)
+        sql.foresee(granted, "grant", job.actor())
+        sql.foresee([Target(*row[:4]) for row in rows], "untried", due.id, positions)
+        sql.foresee(fields, "fields", due.sets, *fields)
 
 
 @cache

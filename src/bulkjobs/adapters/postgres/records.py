@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import Enum
 from functools import cache
 from itertools import starmap
+from operator import attrgetter
 from types import NoneType, UnionType
 from typing import Any, Generic, get_args, get_origin, get_type_hints
 
@@ -36,11 +37,12 @@ class Shape(Generic[Record]):
         hints = {name: hint for name, hint in get_type_hints(kind).items() if name not in without}
         self.kind, self.names = kind, tuple(hints)
         self.columns = ", ".join(f'"{name}"' for name in hints)
+        self._cells = attrgetter(*hints)
         self._readers = [(name, read) for name, hint in hints.items() if (read := _reader(hint))]
         self._nested = [name for name, hint in hints.items() if is_dataclass(_required(hint))]
 
     def row(self, record: Record) -> dict[str, Any]:
-        row = {name: getattr(record, name) for name in self.names}
+        row = dict(zip(self.names, self._cells(record), strict=True))
         for name in self._nested:
             row[name] = row[name] and asdict(row[name])
         return row

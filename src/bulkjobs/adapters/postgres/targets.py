@@ -1,19 +1,25 @@
-"""Targets in PostgreSQL."""
+"""Targets in PostgreSQL.
+
+An index on their status would cost each target's one usual update a write to every index. So only
+the others, which are neither untried nor plainly successful, repeat it in `notable`, which has one.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 from bulkjobs.adapters.postgres.pipeline import Row
-from bulkjobs.adapters.postgres.records import Shape
-from bulkjobs.adapters.postgres.transaction import Transaction, array, as_json
+from bulkjobs.adapters.postgres.records import Shape, batches
+from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array, as_json
 from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.answers import Answer
 from bulkjobs.domain.jobs.breakdown import Group
-from bulkjobs.domain.jobs.targets import Target, TargetState, TargetStatus
+from bulkjobs.domain.jobs.job import Job
+from bulkjobs.domain.jobs.targets import SUCCEEDED, Target, TargetChange, TargetState, TargetStatus
 
 _STATE_SHAPE = Shape(TargetState)
 _STATE = _STATE_SHAPE.columns
@@ -38,34 +44,77 @@ _ADD = """
     SELECT tenant_id, id, new.* FROM bulkjobs.jobs, unnest(
         %(positions)s::int[], %(serials)s::text[], %(campuses)s::text[], %(arguments)s::text[]
     ) AS new WHERE tenant_id = %(tenant)s AND id = %(job)s"""
-UNTRIED = f"""
+_WIDEN_REACH = """
+    UPDATE bulkjobs.jobs SET reach = ARRAY(SELECT DISTINCT unnest(reach || %(campuses)s::text[]))
+    FROM unnest(%(jobs)s::uuid[]) AS wanted (id)
+    WHERE tenant_id = %(tenant)s AND jobs.id = wanted.id"""
+_MOVE = """
+    UPDATE bulkjobs.targets SET campus = new.campus
+    FROM unnest(%(serials)s::text[], %(campuses)s::text[]) AS new (serial, campus)
+    WHERE tenant_id = %(tenant)s AND targets.serial = new.serial RETURNING job_id, new.campus"""
+_UNTRIED = f"""
     SELECT position, serial, campus, argument {_OF_JOB}
     AND position BETWEEN %(first)s AND %(last)s AND status = 'pending' AND due_at IS NULL
     ORDER BY position"""
-# Most of a slice ends in one state, which is sent once.
+# Most of a slice ends in one state, which is sent once, as is each group's result. The LIMIT cuts
+# nothing: without it, the planner would expect thousands of rows.
 _SAVE_ALIKE = f"""
     UPDATE bulkjobs.targets
-    SET ({_STATE}) = ({_GIVEN_STATE}), result = new.result
+    SET ({_STATE}) = ({_GIVEN_STATE}), notable = %(notable)s, result = new.result
     FROM (
-        SELECT %(job)s::uuid AS job_id, unnest(%(positions)s::int[]) AS position,
-               json_array_elements(%(results)s) AS result OFFSET 0
+        SELECT %(job)s::uuid AS job_id, unnest((%(positions)s::int[])[first:last]) AS position,
+               result
+        FROM (
+            SELECT unnest(%(bounds)s::int[]) + 1 AS first, unnest((%(bounds)s::int[])[2:]) AS last,
+                   json_array_elements(%(results)s) AS result
+        ) AS alike LIMIT %(many)s
     ) AS new
     WHERE tenant_id = %(tenant)s AND targets.job_id = new.job_id
     AND targets.position = new.position"""
 _SAVE_EACH = f"""
     UPDATE bulkjobs.targets
-    SET ({_STATE}, result) = ({_NEW_STATE}, new.result)
+    SET ({_STATE}, notable, result) = ({_NEW_STATE}, new.notable, new.result)
     FROM json_populate_recordset(NULL::bulkjobs.targets, %(targets)s) AS new
     WHERE targets.tenant_id = %(tenant)s AND targets.job_id = new.job_id
     AND targets.position = new.position"""
-_BREAKDOWN = f"""
+_ITS_JOB = "FROM bulkjobs.jobs WHERE tenant_id = %(tenant)s AND id = %(job)s"
+_FIRST = "ORDER BY position LIMIT %(limit)s"
+_PAGE = f"""
+    SELECT {_COLUMNS} {_OF_JOB} AND position > %(after)s::int
+    AND {_IN_STATUSES} AND {_IN_CAMPUSES} {_FIRST}"""
+_PAGE_WITHOUT_SUCCESSES = f"""
+    SELECT found.* FROM unnest(%(statuses)s::text[]) AS wanted (name), LATERAL (
+        SELECT {_COLUMNS} {_OF_JOB} AND notable = wanted.name AND position > %(after)s::int
+        AND {_IN_CAMPUSES} {_FIRST}
+    ) AS found
+    UNION ALL
+    SELECT found.* FROM (
+        SELECT greatest(reached, %(after)s::int) AS passed {_ITS_JOB}
+        AND untried > 0 AND 'pending' = ANY (%(statuses)s::text[]) OFFSET 0
+    ) AS job, LATERAL (
+        SELECT {_COLUMNS} {_OF_JOB} AND position > passed
+        AND status = 'pending' AND notable IS NULL AND {_IN_CAMPUSES} {_FIRST}
+    ) AS found {_FIRST}"""
+_GROUPS = f"""
     SELECT status, cause, receipt, asking,
            (status = 'running' OR asking) AND coalesce((
                SELECT last_seen >= %(since)s FROM bulkjobs.devices
                WHERE tenant_id = %(tenant)s AND serial = targets.serial
            ), false),
-           count(*), min(receipt_at)
-    {_OF_JOB} AND {_IN_CAMPUSES} GROUP BY 1, 2, 3, 4, 5"""
+           count(*) AS many, min(receipt_at) {_OF_JOB}"""
+_BREAKDOWN_IN_CAMPUSES = f"{_GROUPS} AND {_IN_CAMPUSES} GROUP BY 1, 2, 3, 4, 5"
+# The others are what the job's tally has beyond these. One statement sees both at one moment.
+_BREAKDOWN = f"""
+    WITH noted AS ({_GROUPS} AND notable IS NOT NULL GROUP BY 1, 2, 3, 4, 5)
+    SELECT * FROM noted
+    UNION ALL
+    SELECT usual.status, NULL, usual.receipt, false, false,
+           counted - (SELECT coalesce(sum(many), 0)::int FROM noted WHERE status = usual.status),
+           NULL
+    FROM (SELECT pending, succeeded, remote {_ITS_JOB}) AS job, LATERAL (
+        VALUES ('pending', NULL, pending),
+               ('succeeded', CASE WHEN remote THEN 'acknowledged' END, succeeded)
+    ) AS usual (status, receipt, counted)"""
 
 
 class PostgresTargets:
@@ -81,24 +130,27 @@ class PostgresTargets:
             campuses=array([target.campus for target in targets]),
             arguments=array([target.argument for target in targets]),
         )
+        self._widen_reach([job_id], {target.campus for target in targets})
 
-    def save(self, job_id: str, targets: Sequence[Target]) -> None:
-        if not targets:
+    def save(self, job: Job, changes: Sequence[TargetChange]) -> None:
+        if not changes:
             return
-        positions = [target.position for target in targets]
-        states, results = [target.state for target in targets], [each.result for each in targets]
+        groups, states, results = zip(*changes, strict=True)
         if states.count(states[0]) == len(states):
             self._sql.write(
                 _SAVE_ALIKE,
-                job=job_id,
-                positions=array(positions),
+                job=job.id,
+                positions=array([target.position for group in groups for target in group]),
+                bounds=array(bounds := [*accumulate(map(len, groups), initial=0)]),
+                many=bounds[-1],
                 results=as_json(results) if any(results) else "[]",
-                **states[0]._asdict(),
+                **_cells(job, states[0]),
             )
         else:
             rows = [
-                state._asdict() | {"job_id": job_id, "position": position, "result": result}
-                for position, state, result in zip(positions, states, results, strict=True)
+                _cells(job, state) | {"job_id": job.id, "position": t.position, "result": result}
+                for group, state, result in changes
+                for t in group
             ]
             self._sql.write(_SAVE_EACH, targets=as_json(rows))
 
@@ -108,7 +160,9 @@ class PostgresTargets:
         return self._targets(query, job=job_id, positions=array(set(positions)))
 
     def untried(self, job_id: str, positions: range) -> list[Target]:
-        rows = self._sql.rows(UNTRIED, job=job_id, first=positions.start, last=positions.stop - 1)
+        if foreseen := self._sql.recall("untried", job_id, positions):
+            return list(foreseen)
+        rows = self._sql.rows(_UNTRIED, job=job_id, first=positions.start, last=positions.stop - 1)
         return [Target(*row) for row in rows]
 
     def due(
@@ -133,8 +187,7 @@ class PostgresTargets:
         limit: int | None = None,
     ) -> list[Target]:
         return self._targets(
-            f"""SELECT {_COLUMNS} {_OF_JOB} AND position > %(after)s::int
-                AND {_IN_STATUSES} AND {_IN_CAMPUSES} ORDER BY position LIMIT %(limit)s""",
+            _PAGE if statuses is None or SUCCEEDED in statuses else _PAGE_WITHOUT_SUCCESSES,
             job=job_id,
             statuses=any_of(statuses),
             campuses=any_of(campuses),
@@ -157,7 +210,7 @@ class PostgresTargets:
             jobs=any_of(job_ids),
             statuses=any_of(statuses),
         )
-        return [(job_id, _target(cells)) for job_id, *cells in rows]
+        return [(row[0], _target(row[1:])) for row in rows]
 
     def jobs_waiting_for(self, serials: Collection[str]) -> set[str]:
         query = f"""SELECT job_id FROM {_OF_DEVICES}
@@ -179,28 +232,35 @@ class PostgresTargets:
         return dict(counts)
 
     def breakdown(self, job_id: str, campuses: Campuses, seen_since: datetime) -> list[Group]:
-        rows = self._sql.rows(_BREAKDOWN, job=job_id, campuses=any_of(campuses), since=seen_since)
-        return [
+        query = _BREAKDOWN if campuses is None else _BREAKDOWN_IN_CAMPUSES
+        rows = self._sql.rows(query, job=job_id, campuses=any_of(campuses), since=seen_since)
+        groups = (
             Group(TargetStatus(status), cause and Cause(cause), receipt and Answer(receipt), *rest)
             for status, cause, receipt, *rest in rows
-        ]
+        )
+        return [group for group in groups if group.many]
 
     def move(self, campuses: Mapping[str, str]) -> None:
-        if campuses:
-            self._sql.write(
-                """UPDATE bulkjobs.targets SET campus = new.campus
-                   FROM unnest(%(serials)s::text[], %(campuses)s::text[]) AS new (serial, campus)
-                   WHERE tenant_id = %(tenant)s AND targets.serial = new.serial""",
-                serials=array(campuses),
-                campuses=array(campuses.values()),
-            )
+        jobs = defaultdict(set)
+        for batch in batches(list(campuses)):
+            moved = {"serials": array(batch), "campuses": array(map(campuses.get, batch))}
+            for job_id, campus in self._sql.rows(_MOVE, **moved):
+                jobs[campus].add(job_id)
+        for campus, job_ids in jobs.items():
+            self._widen_reach(job_ids, [campus])
+
+    def _widen_reach(self, job_ids: Collection[str], campuses: Collection[str]) -> None:
+        self._sql.write(_WIDEN_REACH, jobs=array(job_ids), campuses=array(campuses))
 
     def _targets(self, query: str, **parameters: Any) -> list[Target]:
         return list(map(_target, self._sql.rows(query, **parameters)))
 
 
-def any_of(values: Collection[str] | None) -> str | None:
-    return None if values is None else array(values)
+def _cells(job: Job, state: TargetState) -> dict[str, Any]:
+    is_plain = state.status is SUCCEEDED and (
+        state.receipt is Answer.ACKNOWLEDGED or not job.remote
+    )
+    return state._asdict() | {"notable": None if is_plain else state.status}
 
 
 def _target(row: Row) -> Target:

@@ -6,7 +6,7 @@ as one array or JSON parameter.
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from types import TracebackType
@@ -37,7 +37,7 @@ class Transaction:
         self.opened: list[list[Row]] = []
         self._database, self._opening = database, opening
         self._is_committing = False
-        self._foreseen: dict[str, tuple[Mapping[str, Any], list[Row]]] = {}
+        self._foreseen: dict[tuple[Hashable, ...], Any] = {}
 
     def __enter__(self) -> Self:
         # A pooled connection may have died while it lay idle. Nothing has been done on it yet.
@@ -78,15 +78,16 @@ class Transaction:
         parameters["tenant"] = self.tenant
         self._link.pipeline.queue(statement, parameters)
         if self._link.pipeline.is_full:
-            self._link.pipeline.flush()
+            self._link.pipeline.send()  # so the server stores one batch while we make the next
 
-    def foresee(self, rows: list[Row], statement: str, **parameters: Any) -> None:
-        """Give this answer, once, to just this query, unless something is written first."""
-        self._foreseen[statement] = parameters, rows
+    def foresee(self, answer: object, *question: Hashable) -> None:
+        self._foreseen[question] = answer
+
+    def recall(self, *question: Hashable) -> Any:
+        """What was foreseen, once, unless something has been written since. Otherwise None."""
+        return self._foreseen.pop(question, None)
 
     def rows(self, statement: str, **parameters: Any) -> list[Row]:
-        if (foreseen := self._foreseen.pop(statement, None)) and foreseen[0] == parameters:
-            return foreseen[1]
         parameters["tenant"] = self.tenant
         self._link.pipeline.queue(statement, parameters)
         return self._link.pipeline.flush()[-1]
@@ -107,6 +108,8 @@ class Transaction:
         return self._link.driver
 
     def commit(self) -> None:
+        if self._link.pipeline.is_under_way:
+            self._link.pipeline.flush()
         if self._link.driver.pgconn.transaction_status != TransactionStatus.INTRANS:
             # A host's query failed or committed. COMMIT would now roll back, and report no error.
             raise psycopg.InternalError("the transaction ended before its commit")
@@ -150,6 +153,10 @@ def array(values: Iterable[Any]) -> str:
     JSON quotes the same way, except that a backslash in an array only protects what follows it.
     """
     return "{" + _JSON_ESCAPE.sub(_array_escape, as_json(list(values))[1:-1]) + "}"
+
+
+def any_of(values: Collection[str] | None) -> str | None:
+    return None if values is None else array(values)
 
 
 def _array_escape(escape: re.Match[str]) -> str:

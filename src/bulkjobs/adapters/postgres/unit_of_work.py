@@ -1,10 +1,11 @@
 """One transaction in one tenant: its context for row-level security, its gate and its stores."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import Any, Self
 
 from bulkjobs.adapters.postgres import read_ahead
 from bulkjobs.adapters.postgres.audit import NEXT_NUMBER, PostgresAudit
@@ -13,7 +14,6 @@ from bulkjobs.adapters.postgres.devices import PostgresDevices
 from bulkjobs.adapters.postgres.imports import PostgresImports, PostgresSourceRecords
 from bulkjobs.adapters.postgres.jobs import PostgresJobs
 from bulkjobs.adapters.postgres.notices import PostgresNotices
-from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.records import PostgresRecords
 from bulkjobs.adapters.postgres.remote import (
     PostgresAttempts,
@@ -27,6 +27,7 @@ from bulkjobs.domain.access.credentials import Credential
 from bulkjobs.domain.access.grants import Campuses, Grant
 from bulkjobs.domain.access.tenants import Limits, Tenant, User, no_such_tenant
 from bulkjobs.domain.inventory.campuses import Campus
+from bulkjobs.domain.inventory.handovers import Handover
 from bulkjobs.domain.inventory.sources import Source
 from bulkjobs.domain.notices import Destination
 from bulkjobs.domain.remote.catalogue import ManagedApp, Profile
@@ -63,9 +64,9 @@ _PATIENT: Opening = (
 
 # Children before their parents.
 _TABLES = (
-    "notices", "destinations", "acts",
+    "notices", "destinations", "handovers", "acts",
     "audit", "import_traces", "imports", "source_records", "sources", "late_runs",
-    "pins", "attempts", "targets", "jobs", "links", "devices",
+    "pins", "attempts", "targets", "jobs", "links", "value_index", "devices",
     "quotas", "apps", "profiles", "connectors", "credentials", "users", "campuses", "tenants",
 )  # fmt: skip
 _NAMING_A_CAMPUS = (
@@ -73,6 +74,7 @@ _NAMING_A_CAMPUS = (
     ("devices", "campus_synced = %(new)s", "campus_synced = %(old)s"),
     ("targets", "campus = %(new)s", "campus = %(old)s"),
     ("jobs", "campuses = array_replace(campuses, %(old)s, %(new)s)", "%(old)s = ANY (campuses)"),
+    ("jobs", "reach = array_replace(reach, %(old)s, %(new)s)", "%(old)s = ANY (reach)"),
     ("source_records", "held_campus = %(new)s", "held_campus = %(old)s"),
     (
         "source_records",
@@ -152,6 +154,10 @@ class PostgresUnitOfWork:
         return PostgresRecords(self._sql, "campuses", Campus)
 
     @property
+    def handovers(self) -> PostgresRecords[Handover]:
+        return PostgresRecords(self._sql, "handovers", Handover)
+
+    @property
     def sources(self) -> PostgresRecords[Source]:
         return PostgresRecords(self._sql, "sources", Source)
 
@@ -194,7 +200,8 @@ class PostgresUnitOfWork:
     def grant(self, user: str) -> Grant | None:
         if self._authorisation:
             return self._authorisation(self._sql.connection).grant(self._slug, user)
-        for active, permissions, campuses in self._sql.rows(read_ahead.GRANT, user=user):
+        rows = self._sql.recall("grant", user) or self._sql.rows(read_ahead.GRANT, user=user)
+        for active, permissions, campuses in rows:
             within = None if campuses is None else frozenset(campuses)
             return Grant(user, active, frozenset(permissions), within)
         return None
@@ -273,7 +280,7 @@ class PostgresUnitOfWork:
         self._sql.commit()
 
 
-def tenant_of(row: Row) -> Tenant:
+def tenant_of(row: Sequence[Any]) -> Tenant:
     slug, first_user, assets, limits, restores = row
     return Tenant(slug, first_user, assets, Limits(**limits), restores)
 

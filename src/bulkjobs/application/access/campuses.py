@@ -1,12 +1,14 @@
 """A tenant's campuses."""
 
+import uuid
 from dataclasses import replace
 
 from bulkjobs.application.context import Scope, record
-from bulkjobs.domain.access.grants import Campuses, Grant
-from bulkjobs.domain.inventory.campuses import Campus, campus_key, campus_named, with_former_names
+from bulkjobs.domain.access.grants import Grant
+from bulkjobs.domain.inventory.campuses import Campus, campus_key, campus_named
 from bulkjobs.domain.inventory.devices import DeviceFilter
 from bulkjobs.domain.inventory.fields import checked_campus
+from bulkjobs.domain.inventory.handovers import AuditedNames, Handover
 from bulkjobs.domain.refusals import Code, Hint, Refusal, invalid
 from bulkjobs.domain.text import quoted
 from bulkjobs.ports.storage import Gate, UnitOfWork
@@ -76,9 +78,11 @@ def is_empty(uow: UnitOfWork, campus: str) -> bool:
     return not uow.devices.page(DeviceFilter(frozenset({campus}), retired=None), "", 1)
 
 
-def audited_campuses(uow: UnitOfWork, grant: Grant) -> Campuses:
-    """The user's campuses as the audit trail may spell them."""
-    return grant.campuses and with_former_names(grant.campuses, uow.campuses.all())
+def audited_names(uow: UnitOfWork, grant: Grant) -> AuditedNames:
+    """The user's campuses as the audit trail spells them."""
+    if grant.campuses is None:
+        return AuditedNames()
+    return AuditedNames.of(grant.campuses, uow.handovers.all())
 
 
 def _find(uow: UnitOfWork, name: str) -> Campus:
@@ -106,6 +110,8 @@ def _take_name(uow: UnitOfWork, campus: Campus) -> None:
 
 
 def _follow(uow: UnitOfWork, old: str, new: str | None) -> None:
+    inherited = [replace(each, heir=new) for each in uow.handovers.all() if each.heir == old]
+    uow.handovers.save(*inherited, Handover(str(uuid.uuid4()), old, uow.now, new))
     for user in uow.users.all():
         if user.campuses and old in user.campuses:
             campuses = user.campuses - {old} | ({new} if new else set())

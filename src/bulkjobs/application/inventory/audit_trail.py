@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import TypedDict, Unpack
 
 from bulkjobs.application import paging
-from bulkjobs.application.access.campuses import audited_campuses
-from bulkjobs.application.context import Caller
+from bulkjobs.application.access.campuses import audited_names
+from bulkjobs.application.context import Caller, check_options
 from bulkjobs.application.inventory.read_devices import visible_campuses
 from bulkjobs.application.inventory.views import HistoryItem
 from bulkjobs.application.jobs.find_job import id_prefix, the_one
@@ -44,9 +44,11 @@ def history(
         campus = uow.devices.campuses_of(sound([serial])).get(serial)
         if not sound([serial]) or (campus and not grant.sees(campus)):
             raise no_such_device(serial)
-        within = None if campus else audited_campuses(uow, grant)
         rows = paging.rows_to_read(limit)
-        found = uow.audit.of_device(serial, within, before, rows)
+        found = uow.audit.of_device(serial, before, rows if campus else paging.rows_to_read(None))
+        if not campus:
+            names = audited_names(uow, grant)
+            found = [(n, entry) for n, entry in found if names.has(entry.campus, entry.act.at)]
     if not (campus or found or cursor):
         raise no_such_device(serial)
     return _items(found, limit)
@@ -74,14 +76,15 @@ def audit_summary(me: Caller, **options: Unpack[AuditOptions]) -> list[ActionCou
 
 
 def _filter(uow: UnitOfWork, grant: Grant, options: AuditOptions) -> AuditFilter:
-    if unknown := options.keys() - AuditOptions.__annotations__.keys():
-        raise TypeError(f"unexpected options: {', '.join(sorted(unknown))}")
+    check_options(options, AuditOptions)
     actor, action, job_id = options.get("actor"), options.get("action"), options.get("job_id")
     if campus := options.get("campus"):
         named = campus_named(campus, visible_campuses(uow, grant))
         grant = replace(grant, campuses=frozenset({named}))
+    names, gaps = audited_names(uow, grant)
     return AuditFilter(
-        campuses=audited_campuses(uow, grant),
+        campuses=names,
+        gaps=gaps,
         since=bound(options.get("since")),
         until=bound(options.get("until")),
         actor=checked_text(actor, "person") if actor else None,

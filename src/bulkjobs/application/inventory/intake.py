@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple, TypedDict
 
+from bulkjobs.application.context import check_options
 from bulkjobs.domain.access.grants import Grant
 from bulkjobs.domain.inventory.campuses import DEFAULT_CAMPUS, CampusBook, checked_map
 from bulkjobs.domain.inventory.fields import FieldName, Stamp, checked_campus, field_named
@@ -41,8 +42,7 @@ class Intake(NamedTuple):
 
     @classmethod
     def of(cls, rows: Iterable[InventoryRow], options: ImportOptions) -> "Intake":
-        if unknown := options.keys() - ImportOptions.__annotations__.keys():
-            raise TypeError(f"unexpected options: {', '.join(sorted(unknown))}")
+        check_options(options, ImportOptions)
         if options.get("prefer") and not options.get("source"):
             raise invalid("Only a named source can take the lead. Name it.", Hint(option="source"))
         if len(listed := list(islice(rows, MAX_ROWS + 1))) > MAX_ROWS:

@@ -6,17 +6,18 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from bulkjobs.application import paging
-from bulkjobs.application.access.campuses import audited_campuses, is_empty
+from bulkjobs.application.access.campuses import audited_names, is_empty
 from bulkjobs.application.context import Caller, no_such
 from bulkjobs.application.inventory.import_log import ADD, ImportLog, change_in, save_updates
 from bulkjobs.application.inventory.move_and_delete import remove_devices
 from bulkjobs.application.inventory.views import ImportUndo, ImportView
 from bulkjobs.application.jobs.find_job import id_prefix
 from bulkjobs.application.paging import Page
-from bulkjobs.domain.access.grants import Campuses, Grant, Permission
+from bulkjobs.domain.access.grants import Grant, Permission
 from bulkjobs.domain.inventory.campuses import CampusBook
 from bulkjobs.domain.inventory.devices import Device
 from bulkjobs.domain.inventory.fields import FIELDS
+from bulkjobs.domain.inventory.handovers import AuditedNames
 from bulkjobs.domain.inventory.imports import REMOVED, Change, Import, Update
 from bulkjobs.domain.inventory.rows import Skipped
 from bulkjobs.domain.jobs.confirmations import check_unchanged, digest_of
@@ -31,7 +32,7 @@ def imports(me: Caller, *, cursor: str | None = None, limit: int | None = None) 
     """Newest first: the user's own, and those that changed something in their campuses."""
     rows = paging.rows_to_read(limit)
     with me.reading(_INVENTORY) as (uow, grant):
-        within, found = audited_campuses(uow, grant), list[ImportView]()
+        within, found = audited_names(uow, grant), list[ImportView]()
         last = _find(uow, grant, paging.text_in(cursor)) if cursor else None
         while len(found) < rows and (batch := uow.imports.page(last, rows)):
             found += filter(None, (_view(each, me.user, within) for each in batch))
@@ -42,7 +43,7 @@ def imports(me: Caller, *, cursor: str | None = None, limit: int | None = None) 
 def past_import(me: Caller, import_id: str) -> ImportView:
     """By its id or a unique prefix."""
     with me.reading(_INVENTORY) as (uow, grant):
-        view = _view(_find(uow, grant, import_id), me.user, audited_campuses(uow, grant))
+        view = _view(_find(uow, grant, import_id), me.user, audited_names(uow, grant))
     assert view
     return view
 
@@ -52,8 +53,8 @@ def import_changes(
 ) -> Page[Change]:
     after = paging.number_in(cursor) if cursor else 0
     with me.reading(_INVENTORY) as (uow, grant):
-        record, within = _find(uow, grant, import_id), audited_campuses(uow, grant)
-        found = uow.audit.of_import(record, within, after, paging.rows_to_read(limit))
+        record, within = _find(uow, grant, import_id), audited_names(uow, grant)
+        found = uow.audit.of_import(record, within.at(record.at), after, paging.rows_to_read(limit))
     page = paging.cut(found, limit, lambda numbered: numbered[0])
     return Page([change_in(entry) for _, entry in page], page.next_cursor)
 
@@ -152,7 +153,7 @@ def _remove_its_campuses(uow: UnitOfWork, record: Import) -> None:
 
 
 def _find(uow: UnitOfWork, grant: Grant, import_id: str) -> Import:
-    within, prefix = audited_campuses(uow, grant), id_prefix(import_id)
+    within, prefix = audited_names(uow, grant), id_prefix(import_id)
     named = uow.imports.starting_with(prefix) if prefix else []
     found = [record for record in named if _view(record, grant.user, within)]
     if len(found) > 1:
@@ -162,8 +163,8 @@ def _find(uow: UnitOfWork, grant: Grant, import_id: str) -> Import:
     return found[0]
 
 
-def _view(record: Import, reader: str, within: Campuses) -> ImportView | None:
-    counts = record.counts
+def _view(record: Import, reader: str, names: AuditedNames) -> ImportView | None:
+    counts, within = record.counts, names.at(record.at)
     if within is not None and record.actor != reader:
         counts = Counter[str]()
         for campus in record.by_campus.keys() & within:

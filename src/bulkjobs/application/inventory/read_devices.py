@@ -23,6 +23,10 @@ from bulkjobs.ports.storage import UnitOfWork
 
 MOST_COUNTED = 10_000
 MOST_DISPUTED = 1_000  # since each device is compared with its sources
+SEARCHED_AT_ONCE = 20_000  # devices
+# A cursor names its part of a search in lower case, which no serial has.
+_STARTING, _INSIDE = "starting:", "inside:"
+_PARTS = {_STARTING: True, _INSIDE: False, "": None}
 _PROVENANCE = {name: (f"{name}_owner", f"synced_{name}") for name in FIELDS if FIELDS[name].by_hand}
 _BLANK: dict[str, Any] = dict.fromkeys(map(str, FIELDS))
 _BLANK |= {
@@ -68,13 +72,32 @@ def devices(
 
     `disagree` keeps those that a source contradicts; `field` and `source` narrow that. Retired
     devices are left out. With `retired` True they are the only ones; with None, all come.
+
+    Among over 20,000 devices, the pages of a search come in two parts: first the devices with a
+    value that starts with the text, then those that have it inside one.
     """
-    after = paging.text_in(cursor) if cursor else ""
+    place = paging.text_in(cursor) if cursor else ""
     with me.reading() as (uow, grant):
         wanted = _filter(uow, grant, campus, search, disagree, field, source, retired, values)
+        is_first = limit is not None and not (cursor or skip)
+        part = _STARTING if is_first and _comes_in_two_parts(uow, wanted) else _part_in(place)
+        wanted, after = wanted._replace(at_start=_PARTS[part]), place.removeprefix(part)
         found = uow.devices.page(wanted, after, paging.rows_to_read(limit), max(skip, 0))
-        page = paging.cut(found, limit, lambda each: each.serial)
-        return Page(device_views(uow, page.items), page.next_cursor)
+        page = paging.cut(found, limit, lambda each: part + each.serial)
+        rest = paging.cursor_at(_INSIDE) if part == _STARTING else None
+        return Page(device_views(uow, page.items), page.next_cursor or rest)
+
+
+def _comes_in_two_parts(uow: UnitOfWork, wanted: DeviceFilter) -> bool:
+    """Indexes find what starts with a text, so that need not wait for all else to be read."""
+    if not (wanted.text and uow.devices.page(wanted._replace(at_start=True), "", 1)):
+        return False
+    everyone = DeviceFilter(wanted.campuses, retired=None)
+    return uow.devices.count(everyone, SEARCHED_AT_ONCE + 1) > SEARCHED_AT_ONCE
+
+
+def _part_in(place: str) -> str:
+    return next(part for part in _PARTS if place.startswith(part))
 
 
 def count_devices(
@@ -88,12 +111,16 @@ def count_devices(
     retired: bool | None = False,
     **values: str | None,
 ) -> DeviceCount:
-    """How many `devices` would list. It stops at 10,000, or at 1,000 with disagreements."""
+    """How many `devices` would list, up to 10,000, or 1,000 with disagreements.
+
+    Of a search that comes in two parts, it counts the first.
+    """
     with me.reading() as (uow, grant):
         wanted = _filter(uow, grant, campus, search, disagree, field, source, retired, values)
         most = MOST_DISPUTED if wanted.dispute else MOST_COUNTED
-        count = uow.devices.count(wanted, most + 1)
-    return DeviceCount(min(count, most), has_more=count > most)
+        is_partial = _comes_in_two_parts(uow, wanted)
+        count = uow.devices.count(wanted._replace(at_start=is_partial or None), most + 1)
+    return DeviceCount(min(count, most), has_more=is_partial or count > most)
 
 
 def _filter(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bulkjobs.application.context import Caller
 from bulkjobs.application.jobs.find_job import find_job
-from bulkjobs.application.jobs.read_jobs import connectors_of, late_runs_of, seen_since
+from bulkjobs.application.jobs.read_jobs import connectors_of, groups_of, late_runs_of
 from bulkjobs.application.jobs.retry_decisions import retry_decisions
 from bulkjobs.application.jobs.views import Diagnosis
 from bulkjobs.domain.jobs.targets import FAILED
@@ -18,7 +18,7 @@ def diagnose(me: Caller, job_id: str) -> Diagnosis:
         failed = uow.targets.page(job.id, {FAILED}, grant.campuses) if job.tally.failed else []
         findings = Symptoms(
             job=job,
-            groups=uow.targets.breakdown(job.id, grant.campuses, seen_since(uow)),
+            groups=groups_of(uow, grant, job),
             failures=retry_decisions(me.context, uow, grant, job, failed),
             late_runs=late_runs_of(uow, grant, job),
             connectors=[

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from bulkjobs.domain.inventory.devices import Device, Slot
+from bulkjobs.domain.inventory.devices import Device, Held
 from bulkjobs.domain.inventory.sources import leaders_word
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.jobs.targets import Target
@@ -19,29 +19,27 @@ def edits_of(
 ) -> dict[str, Edits]:
     """By serial, what the job would do now."""
     names = operation.field_names
-    slots = {s: Slot(each.campus, tuple(map(each.field, names))) for s, each in devices.items()}
-    slots = with_leaders_words(uow, operation, slots)
+    fields = {serial: tuple(map(each.field, names)) for serial, each in devices.items()}
+    fields = with_leaders_words(uow, operation, fields)
     return {
-        target.serial: operation.edits(slots[target.serial].fields, target.argument, job.intent)
+        target.serial: operation.edits(fields[target.serial], target.argument, job.intent)
         for target in targets
-        if target.serial in slots
+        if target.serial in fields
     }
 
 
 def with_leaders_words(
-    uow: UnitOfWork, operation: FieldOperation, slots: dict[str, Slot]
-) -> dict[str, Slot]:
+    uow: UnitOfWork, operation: FieldOperation, fields: dict[str, Held]
+) -> dict[str, Held]:
     if not operation.releases:
-        return slots
-    records = {(each.serial, each.source): each for each in uow.source_records.of_devices(slots)}
+        return fields
+    records = {(each.serial, each.source): each for each in uow.source_records.of_devices(fields)}
     return {
-        serial: slot._replace(
-            fields=tuple(
-                held._replace(
-                    synced=leaders_word(name, held, records.get((serial, held.leader or "")))
-                )
-                for name, held in zip(operation.field_names, slot.fields, strict=True)
+        serial: tuple(
+            field._replace(
+                synced=leaders_word(name, field, records.get((serial, field.leader or "")))
             )
+            for name, field in zip(operation.field_names, held, strict=True)
         )
-        for serial, slot in slots.items()
+        for serial, held in fields.items()
     }

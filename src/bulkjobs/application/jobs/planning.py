@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from bulkjobs.application import match_serials
-from bulkjobs.application.context import Context, database_of
+from bulkjobs.application.context import Context, check_options, database_of
 from bulkjobs.application.jobs.local_edits import edits_of
 from bulkjobs.application.jobs.routing import Routing
 from bulkjobs.application.match_serials import ListOptions
@@ -71,8 +71,7 @@ def read_request(
     context: Context, operation: Operation, serials: Serials, options: Options
 ) -> Request:
     """Everything that can be checked without the database."""
-    if unknown := options.keys() - Options.__annotations__.keys():
-        raise TypeError(f"unexpected options: {', '.join(sorted(unknown))}")
+    check_options(options, Options)
     operation = context.operations.parse(operation.name, operation.as_input())
     guardrails = AskedGuardrails(
         options.get("not_before"),

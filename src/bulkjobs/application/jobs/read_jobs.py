@@ -15,7 +15,6 @@ from bulkjobs.domain.jobs import breakdown, holds
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.jobs.lists import JobFilter, Sight
 from bulkjobs.domain.jobs.targets import TargetStatus
-from bulkjobs.domain.operations.undo import Undo
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.remote.connectors import Connector
 from bulkjobs.domain.remote.ordering import LateRun
@@ -75,7 +74,7 @@ def seen_since(uow: UnitOfWork) -> datetime:
 def job_view(uow: UnitOfWork, grant: Grant, job: Job) -> JobView:
     if not job.remote:
         return _view(job, _counts(uow, grant, [job]).get(job.id, {}))
-    groups = uow.targets.breakdown(job.id, grant.campuses, seen_since(uow))
+    groups = groups_of(uow, grant, job)
     counts: Counter[TargetStatus] = Counter()
     for group in groups:
         counts[group.status] += group.many
@@ -84,6 +83,17 @@ def job_view(uow: UnitOfWork, grant: Grant, job: Job) -> JobView:
     since = breakdown.not_now_since(groups)
     view = _view(job, counts, ReceiptCounts(**receipts, not_now_since=since))
     return replace(view, warnings=_warnings(uow, grant, job))
+
+
+def groups_of(uow: UnitOfWork, grant: Grant, job: Job) -> list[breakdown.Group]:
+    campuses = None if _seen_whole(uow, grant, [job]) else grant.campuses
+    return uow.targets.breakdown(job.id, campuses, seen_since(uow))
+
+
+def _seen_whole(uow: UnitOfWork, grant: Grant, jobs: Sequence[Job]) -> set[str]:
+    """Their tallies answer for them, so their targets need no counting."""
+    ids = {job.id for job in jobs}
+    return ids if grant.campuses is None else uow.jobs.wholly_in(ids, grant.campuses)
 
 
 def _warnings(uow: UnitOfWork, grant: Grant, job: Job) -> Sequence[str]:
@@ -102,11 +112,14 @@ def late_runs_of(uow: UnitOfWork, grant: Grant, job: Job) -> list[LateRun]:
 def _counts(
     uow: UnitOfWork, grant: Grant, jobs: Sequence[Job]
 ) -> dict[str, dict[TargetStatus, int]]:
-    if grant.campuses is None:
-        return {
-            job.id: {status: getattr(job.tally, status) for status in TargetStatus} for job in jobs
-        }
-    return uow.targets.count([job.id for job in jobs], grant.campuses)
+    whole = _seen_whole(uow, grant, jobs)
+    tallies = {
+        job.id: {status: getattr(job.tally, status) for status in TargetStatus}
+        for job in jobs
+        if job.id in whole
+    }
+    others = [job.id for job in jobs if job.id not in whole]
+    return tallies | (uow.targets.count(others, grant.campuses) if others else {})
 
 
 def _view(
@@ -131,7 +144,7 @@ def _view(
         remote=job.remote,
         receipts=receipts,
         warnings=(),
-        undoes=job.input["job_id"] if job.operation == Undo.name else None,
+        undoes=job.undoes,
         undone_by=job.state.undone_by,
         follows=job.follows,
         write_backs=job.state.write_backs,

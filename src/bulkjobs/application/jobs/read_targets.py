@@ -60,24 +60,22 @@ def targets(
     `column` is one of a remote job's `receipts`, such as `offline`. `unfinished` keeps all that
     have not succeeded.
     """
-    statuses = (
-        {TargetStatus(one_of(TargetStatus, status, "status"))} if status is not None else None
-    )
-    if unfinished:
-        statuses = (statuses or set(TargetStatus)) - {SUCCEEDED}
+    statuses = set(TargetStatus) - ({SUCCEEDED} if unfinished else set())
+    if status is not None:
+        statuses &= {TargetStatus(one_of(TargetStatus, status, "status"))}
     wanted = breakdown.Column(one_of(breakdown.Column, column, "column")) if column else None
+    if wanted:
+        statuses &= breakdown.STATUSES[wanted]
     after = min(paging.number_in(cursor), MAX_JOB_SIZE) if cursor else 0
     rows = paging.rows_to_read(limit)
     with me.reading() as (uow, grant):
         job = find_job(uow, job_id, grant)
-        if wanted:
-            statuses = breakdown.STATUSES[wanted] & (
-                set(TargetStatus) if statuses is None else statuses
-            )
-            candidates = partial(uow.targets.page, job.id, statuses, grant.campuses)
-            found = _in_column(uow, wanted, candidates, after, rows)
-        else:
-            found = uow.targets.page(job.id, statuses, grant.campuses, after, rows)
+        if statuses == {SUCCEEDED} and not job.tally.succeeded:
+            return Page([])  # or the search for one would read them all
+        candidates = partial(uow.targets.page, job.id, statuses, grant.campuses)
+        found = (
+            _in_column(uow, wanted, candidates, after, rows) if wanted else candidates(after, rows)
+        )
         page = paging.cut(found, limit, lambda target: target.position)
         decided = retry_decisions(me.context, uow, grant, job, page.items)
         retryable = {

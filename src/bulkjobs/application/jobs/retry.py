@@ -80,8 +80,7 @@ def _release(locked: LockedJob, user: str, released: list[Target], woken: list[T
     if isinstance(locked, LockedRemoteJob):
         _release_remote(locked, sponsor, released, woken)
     else:
-        reopened = [target.moved(target.state.reopened(uow.now, sponsor)) for target in released]
-        locked.update(released, reopened)
+        locked.change(released, lambda state: state.reopened(uow.now, sponsor))
     job = locked.save()
     if released:
         check_room(job, unfinished, uow.tenant.limits)

@@ -40,9 +40,7 @@ def undo(me: Caller, job_id: str, *, confirm: str | None = None) -> JobView:
         if confirm is not None:
             shown = read_marks(f"undo {operation.job_id}", confirm)
             done = [target for target in done if target.position in shown]
-        planned = _plan(me.context, uow, grant, operation, done)
-        _link(uow, planned.job)
-        return admit(uow, grant, planned)
+        return admit(uow, grant, _plan(me.context, uow, grant, operation, done))
 
 
 def preview_undo(me: Caller, job_id: str) -> Preview:
@@ -104,9 +102,8 @@ def _stamps_that_lead_back(
     writers = defaultdict(list)
     for writer, target in sorted(written, key=lambda each: each[1].state.finished_at or uow.now):
         if job := jobs.get(writer):
-            undone = job.input["job_id"] if job.operation == Undo.name else None
             for name in _fields_written(context, job, target):
-                writers[target.serial, name].append((writer, undone))
+                writers[target.serial, name].append((writer, job.undoes))
     return {
         key: stamp
         for key, stamp in stamps.items()
@@ -120,13 +117,3 @@ def _fields_written(context: Context, job: Job, target: Target) -> list[str]:
     operation = context.operations.restore(job.operation, job.input)
     assert isinstance(operation, FieldOperation)
     return list(changes_in(target.result, operation.field_names))
-
-
-def _link(uow: UnitOfWork, undo: Job) -> None:
-    """Undoing an undo brings the first job's work back, so that one is no longer undone."""
-    [undone] = uow.jobs.get([undo.input["job_id"]])
-    links: dict[str, str | None] = {undone.id: undo.id}
-    if undone.operation == Undo.name:
-        links[undone.input["job_id"]] = None
-    for job in uow.jobs.lock(links):
-        uow.jobs.save(job.with_state(undone_by=links[job.id]))

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, Literal, TypedDict, Unpack
 from urllib.parse import urlsplit
 
-from bulkjobs.application.context import Scope, record
+from bulkjobs.application.context import Scope, check_options, record
 from bulkjobs.application.remote.connectors import ConnectorView, connector_view, find_connector
 from bulkjobs.application.remote.links import void_now
 from bulkjobs.application.remote.secret_key import secrets_of
@@ -109,8 +109,7 @@ def _kind_named(scope: Scope, name: str) -> ConnectorKind:
 
 
 def _changed(scope: Scope, uow: UnitOfWork, old: Connector, options: ConnectorOptions) -> Connector:
-    if unknown := options.keys() - ConnectorOptions.__annotations__.keys():
-        raise TypeError(f"unexpected options: {', '.join(sorted(unknown))}")
+    check_options(options, ConnectorOptions)
     kind = _kind_named(scope, old.kind)
     new = replace(
         old,

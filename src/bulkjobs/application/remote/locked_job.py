@@ -19,6 +19,7 @@ from bulkjobs.domain.jobs.targets import (
     SUCCEEDED,
     UNRESOLVED,
     Target,
+    TargetChange,
     TargetState,
     TargetStatus,
 )
@@ -230,7 +231,8 @@ class LockedRemoteJob(LockedJob):
         return super().save()
 
     def _flush(self) -> None:
-        self.uow.targets.save(self.job.id, list(self._targets.values()))
+        changes = [TargetChange([each], each.state, each.result) for each in self._targets.values()]
+        self.uow.targets.save(self.job, changes)
         self.uow.attempts.save(list(self._attempts.values()))
         self.uow.audit.append(self._audit)
         self._targets, self._attempts, self._audit = {}, {}, []

@@ -11,7 +11,7 @@ from bulkjobs.application.paging import Page
 from bulkjobs.application.remote.secret_key import opened, secrets_of
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.audit import Act, AuditEntry
-from bulkjobs.domain.inventory.campuses import CampusBook
+from bulkjobs.domain.inventory.handovers import heir_of
 from bulkjobs.domain.inventory.serials import normalise
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.jobs.targets import Target
@@ -61,10 +61,12 @@ def pins(me: Caller, serial: str) -> Page[RevealedPin]:
     with me.acting(Gate.WORK, {Permission.LOCK}) as (uow, grant):
         campus = uow.devices.campuses_of(sound([serial])).get(serial)
         stored = uow.pins.of_devices(sound([serial]))
+        is_seen = campus is not None and grant.sees(campus)
         if campus is None and stored:  # it was deleted, and its history says from where
-            last = uow.audit.of_device(serial, None, None, 1)[0][1].campus
-            campus = CampusBook(uow.campuses.all(), {}).find(last or "")
-        if campus is None or not grant.sees(campus):
+            [(_, last)] = uow.audit.of_device(serial, None, 1)
+            campus = heir_of(last.campus or "", last.act.at, uow.handovers.all())
+            is_seen = grant.sees(campus)
+        if not is_seen:
             raise no_such_device(serial)
         states = pin_states(uow, stored)
         revealed = [

@@ -11,7 +11,7 @@ from bulkjobs.application.locked_job import LockedJob
 from bulkjobs.application.worker.context import Slice, WorkerContext
 from bulkjobs.application.worker.tag_swaps import keep_tags_apart
 from bulkjobs.domain.causes import Cause
-from bulkjobs.domain.inventory.devices import Slot
+from bulkjobs.domain.inventory.devices import Held
 from bulkjobs.domain.inventory.fields import FieldName
 from bulkjobs.domain.jobs import local_slice as local
 from bulkjobs.domain.jobs.targets import Target
@@ -85,24 +85,24 @@ def _run(worker: WorkerContext, due: DueJob, spent: int, attempt: _Try) -> Slice
             guilty, cause = attempt.guilty
             if targets != [guilty]:
                 return None  # it has changed since the failure, so look afresh
-            locked.update(targets, [guilty.moved(local.charged(guilty, uow.now, cause))])
+            locked.update([local.charged(guilty, uow.now, cause)])
         elif targets:
             authority = authority_of(uow, job, operation, job.actor(targets[0].state))
             attempt.targets, attempt.is_locking = targets, True
-            slots = _lock(uow, operation, targets, attempt)
+            fields = _lock(uow, operation, targets, attempt)
             attempt.is_locking = False
             decide = partial(local.apply, job, operation, authority, now=uow.now)
             if FieldName.ASSET_TAG in operation.field_names:
                 lock = partial(_lock, uow, operation, attempt=attempt)
                 targets, applied = keep_tags_apart(
-                    uow, job, operation, targets, slots, lock, decide
+                    uow, job, operation, targets, fields, lock, decide
                 )
             else:
-                applied = decide(targets, slots)
+                applied = decide(targets, fields)
             for name, edits in applied.edits.items():
                 uow.devices.save_field(name, job.intent, edits)
             uow.audit.append(applied.audit)
-            locked.update(targets, applied.targets)
+            locked.update(applied.changes)
 
         locked.job = locked.job.with_state(reached=reached)
         done = Slice.of(uow, job, locked.save(), len(targets), share)
@@ -112,7 +112,9 @@ def _run(worker: WorkerContext, due: DueJob, spent: int, attempt: _Try) -> Slice
 
 def _lock(
     uow: UnitOfWork, operation: FieldOperation, targets: Sequence[Target], attempt: _Try
-) -> dict[str, Slot]:
+) -> dict[str, Held]:
     serials = [target.serial for target in targets]
-    slots = uow.devices.lock_fields(operation.field_names, serials, skip_locked=attempt.skip_locked)
-    return with_leaders_words(uow, operation, slots)
+    fields = uow.devices.lock_fields(
+        operation.field_names, serials, skip_locked=attempt.skip_locked
+    )
+    return with_leaders_words(uow, operation, fields)

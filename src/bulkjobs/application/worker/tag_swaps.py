@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from bulkjobs.domain.inventory.devices import Slot
+from bulkjobs.domain.inventory.devices import Held
 from bulkjobs.domain.inventory.fields import FieldName
 from bulkjobs.domain.inventory.tags import clashes, tag_key
 from bulkjobs.domain.jobs.job import Job
@@ -19,8 +19,8 @@ def keep_tags_apart(
     job: Job,
     operation: FieldOperation,
     targets: Sequence[Target],
-    slots: dict[str, Slot],
-    lock: Callable[[Sequence[Target]], dict[str, Slot]],
+    fields: dict[str, Held],
+    lock: Callable[[Sequence[Target]], dict[str, Held]],
     decide: Callable[..., Applied],
 ) -> tuple[list[Target], Applied]:
     """It takes in the job's targets that now bear those tags, so a swap is never half done."""
@@ -28,15 +28,15 @@ def keep_tags_apart(
     current: dict[str, str | None] = {}
     wanted: dict[str, str | None] = {}
     while targets:
-        tags = {serial: edit.value for serial, edit in decide(targets, slots).edits[_TAG].items()}
+        tags = {serial: edit.value for serial, edit in decide(targets, fields).edits[_TAG].items()}
         bearers = uow.devices.tagged(set(map(tag_key, tags.values())), None)
         wanted |= tags
         current |= {device.serial: device.value(_TAG) for device in bearers}
         others = [device.serial for device in bearers if device.serial not in taken]
         targets = [target for _, target in uow.targets.of_devices(others, {PENDING}, [job.id])]
         taken |= {target.serial: target for target in targets}
-        slots |= lock(targets) if targets else {}
+        fields |= lock(targets) if targets else {}
     at = operation.field_names.index(_TAG)
-    current |= {serial: slot.fields[at].value for serial, slot in slots.items()}
+    current |= {serial: held[at].value for serial, held in fields.items()}
     everyone = list(taken.values())
-    return everyone, decide(everyone, slots, tag_is_taken=clashes(current, wanted).keys())
+    return everyone, decide(everyone, fields, tag_is_taken=clashes(current, wanted).keys())

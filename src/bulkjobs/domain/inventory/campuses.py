@@ -1,9 +1,8 @@
 """Campuses, and finding the one that a person or a source means."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.inventory.fields import checked_campus
 from bulkjobs.domain.refusals import Code, Hint, Refusal
 from bulkjobs.domain.text import folded, listing, quoted
@@ -14,7 +13,7 @@ DEFAULT_CAMPUS = "Main"
 @dataclass(frozen=True, slots=True)
 class Campus:
     name: str
-    former_names: frozenset[str] = frozenset()  # sources and old audit entries still use them
+    former_names: frozenset[str] = frozenset()  # which sources may still use
 
 
 def campus_key(name: str) -> str:
@@ -34,12 +33,6 @@ def campus_named(name: str, known: Collection[str]) -> str:
 
 def checked_map(campus_map: Mapping[str, str]) -> dict[str, str]:
     return {checked_campus(prefix): checked_campus(name) for prefix, name in campus_map.items()}
-
-
-def with_former_names(names: Campuses, campuses: Iterable[Campus]) -> Campuses:
-    if names is None:
-        return None
-    return names.union(*(campus.former_names for campus in campuses if campus.name in names))
 
 
 class CampusBook:

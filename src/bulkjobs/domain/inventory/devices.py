@@ -10,6 +10,7 @@ from bulkjobs.domain.inventory.rows import Platform
 
 _CAMPUS = FieldName.CAMPUS  # reading it off the enum each time is slow
 Values = Mapping[FieldName, str | None]
+Held = tuple[Field, ...]  # the fields of one device that an operation names, in its order
 
 
 class Device(NamedTuple):
@@ -46,13 +47,6 @@ class Device(NamedTuple):
         return self.last_seen is not None and self.last_seen >= since
 
 
-class Slot(NamedTuple):
-    """As much of a device as a local operation needs: its campus, and the operation's fields."""
-
-    campus: str
-    fields: tuple[Field, ...]
-
-
 class Dispute(NamedTuple):
     """Which disagreements to look for. None means any."""
 
@@ -66,6 +60,7 @@ class DeviceFilter(NamedTuple):
     text: str | None = None  # part of the serial or of a searched field, in any letter case
     dispute: Dispute | None = None
     retired: bool | None = False  # None: both those that are and those that are not
+    at_start: bool | None = None  # whether the serial or such a field starts with the text
 
 
 SEARCHED = (FieldName.NAME, FieldName.LOCATION, FieldName.ASSET_TAG, FieldName.ASSIGNED_TO)

@@ -3,9 +3,10 @@
 A blank erases nothing, a manual value stays, and nothing is ever deleted.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 
 from bulkjobs.domain.access.grants import Grant
 from bulkjobs.domain.inventory import own_export
@@ -108,11 +109,9 @@ class Merge:
 
     def new_tags(self) -> Mapping[str, str]:
         """By serial, the asset tags that it gives."""
-        return {each.serial: tag for each in self._given_a(_TAG) if (tag := each.value(_TAG))}
-
-    def _given_a(self, name: FieldName) -> Iterator[Device]:
-        yield from self.added
-        yield from (u.after for u in self.updates if u.before.value(name) != u.after.value(name))
+        retagged = (u.after for u in self.updates if u.before.value(_TAG) != u.after.value(_TAG))
+        tagged = (each for each in chain(self.added, retagged) if _TAG in each.fields)
+        return {each.serial: tag for each in tagged if (tag := each.value(_TAG))}
 
     @property
     def _home(self) -> str | None:

@@ -19,6 +19,7 @@ from bulkjobs.domain.jobs.targets import (
     TargetState,
     TargetStatus,
 )
+from bulkjobs.domain.operations.undo import Undo
 
 APPROVAL_LAPSES = timedelta(days=3)
 JUDGED_FROM = 10  # outcomes, before the failure share is judged within a wave
@@ -123,6 +124,10 @@ class Job(NamedTuple):
     def intent(self) -> Stamp:
         start = self.guardrails.not_before
         return Stamp(max(start, self.created_at) if start else self.created_at, self.id)
+
+    @property
+    def undoes(self) -> str | None:
+        return self.input["job_id"] if self.operation == Undo.name else None
 
     @property
     def all_succeeded(self) -> bool:

@@ -1,32 +1,26 @@
-"""What one slice of a local job does: a decision per target, as sets to be written together."""
+"""What one slice of a local job does. Most of its targets are alike, and get one decision."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from datetime import datetime
-from functools import cache
 from typing import Any, NamedTuple
 
 from bulkjobs.domain.access.grants import Authority
 from bulkjobs.domain.audit import Act, AuditEntry
 from bulkjobs.domain.causes import Cause
-from bulkjobs.domain.inventory.devices import Slot
-from bulkjobs.domain.inventory.fields import Edit, Field, FieldName
+from bulkjobs.domain.inventory.devices import Held
+from bulkjobs.domain.inventory.fields import Edit, FieldName
 from bulkjobs.domain.jobs.job import Job
-from bulkjobs.domain.jobs.targets import CANCELLED, FAILED, SUCCEEDED, Target, TargetState
-from bulkjobs.domain.operations.base import FieldOperation
+from bulkjobs.domain.jobs.targets import CANCELLED, FAILED, SUCCEEDED, Target, TargetChange
+from bulkjobs.domain.operations.base import Edits, FieldOperation
 
 Result = Mapping[str, Any]
 
 
 class Applied(NamedTuple):
-    targets: list[Target]
+    changes: list[TargetChange]
     edits: dict[FieldName, dict[str, Edit]]  # then by serial
     audit: list[AuditEntry]
-
-
-class _Decision(NamedTuple):
-    state: TargetState
-    result: Result | None = None
-    writes: Sequence[tuple[FieldName, str | None, Edit]] = ()  # each with the value before
 
 
 def apply(
@@ -34,62 +28,55 @@ def apply(
     operation: FieldOperation,
     authority: Authority,
     targets: Sequence[Target],
-    slots: Mapping[str, Slot],
+    fields: Mapping[str, Held],
     now: datetime,
     tag_is_taken: Set[str] = frozenset(),
 ) -> Applied:
-    """Decide each target. One with no slot is a device that somebody else holds locked."""
+    """`fields` is by serial, and lacks the devices that somebody else holds locked."""
     names, intent = operation.field_names, job.intent
-
-    @cache  # most of a slice is alike
-    def decide(state: TargetState, held: tuple[Field, ...], argument: str | None) -> _Decision:
-        edits = operation.edits(held, argument, intent)
-        if edits and not any(edits.values()):
-            return _Decision(state.ended(CANCELLED, now, Cause.SUPERSEDED))
-        fields = dict(zip(names, held, strict=True))
-        writes = [(name, fields[name].value, edit) for name, edit in edits.items() if edit]
-        changes = {
-            name.value: {"before": before, "after": edit.value, "was_manual": fields[name].manual}
-            for name, before, edit in writes
-        }
-        superseded = [name.value for name, edit in edits.items() if not edit]
-        return _Decision(succeeded(state), _result(names, changes, superseded), writes)
-
-    @cache
-    def succeeded(state: TargetState) -> TargetState:
-        return state.attempted().ended(SUCCEEDED, now)
-
-    moved = []
-    edits: dict[FieldName, dict[str, Edit]] = {name: {} for name in names}
-    audit: dict[FieldName, list[AuditEntry]] = {name: [] for name in names}
-    acts = {name: Act(now, authority.actor, job.operation, job.id, name) for name in names}
+    denials = {campus: authority.refuses(campus) for campus in {each.campus for each in targets}}
+    groups = defaultdict(list)
     for target in targets:
-        serial = target.serial
-        slot = slots.get(serial)
-        if denial := authority.refuses(slot.campus if slot else target.campus):
-            moved.append(target.moved(target.state.attempted().ended(FAILED, now, denial)))
-        elif slot is None:
-            moved.append(target.moved(charged(target, now, Cause.TRANSIENT)))
-        elif serial in tag_is_taken:
-            moved.append(target.moved(target.state.attempted().ended(FAILED, now, Cause.TAG_TAKEN)))
+        _, serial, campus, argument, state, _ = target
+        refusal = denials[campus] or (Cause.TAG_TAKEN if serial in tag_is_taken else None)
+        groups[state, argument, fields.get(serial), refusal].append(target)
+    succeeded = {state: state.attempted().ended(SUCCEEDED, now) for state in {g[0] for g in groups}}
+    acts = {name: Act(now, authority.actor, job.operation, job.id, name) for name in names}
+    changes: list[TargetChange] = []
+    written: dict[FieldName, dict[str, Edit]] = {name: {} for name in names}
+    audit: dict[FieldName, list[AuditEntry]] = {name: [] for name in names}
+    for (state, argument, held, refusal), alike in groups.items():
+        if refusal:
+            changes.append(TargetChange(alike, state.attempted().ended(FAILED, now, refusal)))
+        elif held is None:
+            changes += (charged(target, now, Cause.TRANSIENT) for target in alike)
+        elif (edits := operation.edits(held, argument, intent)) and not any(edits.values()):
+            changes.append(TargetChange(alike, state.ended(CANCELLED, now, Cause.SUPERSEDED)))
         else:
-            state, result, writes = decide(target.state, slot.fields, target.argument)
-            moved.append(target.moved(state, result))
-            for name, before, edit in writes:
-                edits[name][serial] = edit
-                audit[name].append(AuditEntry(acts[name], serial, slot.campus, before, edit.value))
-    return Applied(moved, edits, [entry for entries in audit.values() for entry in entries])
+            changes.append(TargetChange(alike, succeeded[state], _result(names, held, edits)))
+            for name, field in zip(names, held, strict=True):
+                if edit := edits.get(name):
+                    act, before, after = acts[name], field.value, edit.value
+                    written[name] |= {each.serial: edit for each in alike}
+                    audit[name] += [
+                        AuditEntry(act, each.serial, each.campus, before, after) for each in alike
+                    ]
+    return Applied(changes, written, [entry for entries in audit.values() for entry in entries])
 
 
-def charged(target: Target, now: datetime, cause: Cause) -> TargetState:
-    return target.state.attempted().backed_off(target.serial, now, cause)
+def charged(target: Target, now: datetime, cause: Cause) -> TargetChange:
+    return TargetChange([target], target.state.attempted().backed_off(target.serial, now, cause))
 
 
-def _result(
-    names: Sequence[FieldName], changes: Mapping[str, Result], superseded: list[str]
-) -> Result:
+def _result(names: Sequence[FieldName], held: Held, edits: Edits) -> Result:
+    changes = {
+        name.value: {"before": field.value, "after": edit.value, "was_manual": field.manual}
+        for name, field in zip(names, held, strict=True)
+        if (edit := edits.get(name))
+    }
     if len(names) == 1 and changes:
         return changes[names[0]]
+    superseded = [name.value for name, edit in edits.items() if not edit]
     return {"changes": changes} | ({"superseded": superseded} if superseded else {})
 
 

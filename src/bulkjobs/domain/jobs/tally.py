@@ -47,7 +47,10 @@ class Tally(NamedTuple):
     def after(
         self, changes: Iterable[tuple[TargetState, TargetState | None]], moves: Moves
     ) -> "Tally":
-        """The tally once targets have gone from one state to another, or (None) been removed."""
+        """The tally once targets have gone from one state to another, or (None) been removed.
+
+        Changes that have been counted already can come as a `Counter`.
+        """
         counts = list(self)
         for (before, after), many in Counter(changes).items():
             if after and after.status not in moves[before.status]:

@@ -1,7 +1,7 @@
 """One device in one job: its states, the moves between them, and its budget of attempts."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -157,6 +157,14 @@ class Target(NamedTuple):
 
     def moved(self, state: TargetState, result: Mapping[str, Any] | None = None) -> "Target":
         return Target(self.position, self.serial, self.campus, self.argument, state, result)
+
+
+class TargetChange(NamedTuple):
+    """Targets that stood alike, and now share a state and a result."""
+
+    targets: Sequence[Target]
+    state: TargetState
+    result: Mapping[str, Any] | None = None
 
 
 def backoff(serial: str, faults: int) -> timedelta:

@@ -1,5 +1,7 @@
 """Campuses are renamed, merged and removed, and whatever names them follows."""
 
+import pytest
+
 from bulkjobs import InventoryRow
 from tests.unit.application.school import LAB, NORTH, SOUTH, refused, serials_of
 
@@ -37,6 +39,31 @@ def test_a_former_name_can_be_given_to_a_new_campus(school):
     school.admin.add_campuses("South")
     school.sync("NEW1", campus="South")
     assert school.boss.device("NEW1").campus == "South"
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_a_campus_that_takes_an_old_name_gets_none_of_its_history(school, is_removed):
+    old = school.user("old", "audit.read", "inventory.manage", campuses=["South"])
+    earlier = school.boss.import_devices([InventoryRow("S1", location="Gym")])
+    school.boss.delete_devices(SOUTH)
+    trail = old.audit().items
+    if is_removed:
+        school.admin.remove_campus("South")
+    else:
+        school.admin.rename_campus("South", "Annex")
+        school.admin.rename_campus("Annex", "Old South")
+    school.wait(minutes=1)
+    school.admin.add_campuses("South")
+    new = school.user("new", "audit.read", "inventory.manage", campuses=["South"])
+    school.sync("NEW1", campus="South")
+    assert serials_of(new.audit()) == serials_of(school.boss.audit(campus="South")) == ["NEW1"]
+    assert [each.entries for each in new.audit_summary()] == [1]
+    assert old.audit().items == ([] if is_removed else trail)
+    assert [each.counts for each in new.imports()] == [{"added": 1}]
+    for read, wanted in ((new.history, "S1"), (new.past_import, earlier.id)):
+        with refused("not_found"):
+            read(wanted)
+    assert is_removed or old.history("S1").items
 
 
 def test_only_an_empty_campus_is_removed(school):

@@ -134,6 +134,7 @@ def test_a_job_whose_undo_was_undone_stands_in_the_way_again(school):
     undo(school, undo(school, second))
     assert (school.location("N1"), school.job(second).undone_by) == ("B", None)
     assert school.outcomes(undo(school, first)) == ["cancelled: superseded"]
+    assert school.job(first).undone_by is None
 
 
 def test_a_tag_for_two_devices_is_refused_without_naming_one_out_of_sight(school):

@@ -9,17 +9,20 @@ ALTER TABLE bulkjobs.devices
     ADD status text, ADD status_source text, ADD status_manual boolean NOT NULL DEFAULT false,
     ADD status_synced text, ADD status_stamp_at timestamptz, ADD status_stamp_job uuid,
     ADD notes text, ADD notes_source text, ADD notes_manual boolean NOT NULL DEFAULT false,
-    ADD notes_synced text, ADD notes_stamp_at timestamptz, ADD notes_stamp_job uuid,
-    -- A column, since row-level security lets no index on upper() serve.
-    ADD tag_key text COLLATE "C" GENERATED ALWAYS AS (
-        CASE WHEN octet_length(asset_tag) > length(asset_tag) THEN ''
-        ELSE upper(asset_tag COLLATE "C") END
-    ) STORED;
-CREATE INDEX devices_by_tag ON bulkjobs.devices (tag_key, tenant_id) WHERE tag_key IS NOT NULL;
+    ADD notes_synced text, ADD notes_stamp_at timestamptz, ADD notes_stamp_job uuid;
 
 ALTER TABLE bulkjobs.campuses ADD former_names text[] NOT NULL DEFAULT '{}';
 ALTER TABLE bulkjobs.audit ADD source text, ADD import_id uuid;
 ALTER TABLE bulkjobs.jobs ADD undone_by uuid;
+
+CREATE TABLE bulkjobs.handovers (
+    tenant_id text COLLATE "C" REFERENCES bulkjobs.tenants,
+    id        text COLLATE "C",
+    name      text NOT NULL,
+    at        timestamptz NOT NULL,
+    heir      text,
+    PRIMARY KEY (tenant_id, id)
+);
 
 CREATE TABLE bulkjobs.sources (
     tenant_id  text COLLATE "C" REFERENCES bulkjobs.tenants,

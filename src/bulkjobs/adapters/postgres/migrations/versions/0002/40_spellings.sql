@@ -26,6 +26,9 @@ INSERT INTO bulkjobs.campuses (tenant_id, name, former_names)
 SELECT tenant_id, bulkjobs.tidy(name), array_agg(name) FROM bulkjobs.campuses
 WHERE bulkjobs.tidy(name) NOT IN (name, '') GROUP BY 1, 2
 ON CONFLICT (tenant_id, name) DO UPDATE SET former_names = excluded.former_names;
+INSERT INTO bulkjobs.handovers
+SELECT tenant_id, gen_random_uuid(), was, '9999-01-01', name  -- no campus can take these names
+FROM bulkjobs.campuses, unnest(former_names) AS was;
 
 DO $$
 DECLARE
