@@ -304,12 +304,18 @@ class App:
         """Do all the work that is due now, for every tenant."""
         self.worker().run_until_idle()
 
-    def restored(self) -> int:
-        """Say that the database was restored. Returns how many targets that made uncertain."""
+    def restored(self, *, without_key: bool = False) -> int:
+        """Say that the database was restored. Returns how many targets that made uncertain.
+
+        `without_key` says that its secret key is lost, and makes ours the new one.
+        """
         self.upgrade()
         if not self.tenants():
             raise Refusal(Code.NOT_FOUND, "There is no tenant. Check that the dump holds data.")
-        return sum(restores.distrust_restored(self.admin(each.slug)) for each in self.tenants())
+        admins = [self.admin(each.slug) for each in self.tenants()]
+        for admin in admins if without_key else ():
+            secret_key.replace_lost_key(admin)
+        return sum(map(restores.distrust_restored, admins))
 
     def check_secret_key(self) -> None:
         """Refuses if some tenant's secrets need another key than this process has."""

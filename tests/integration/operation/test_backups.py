@@ -9,6 +9,7 @@ from bulkjobs.adapters.postgres.dumps import Dumps
 from tests.integration.postgres.behind import run_program
 from tests.integration.postgres.freeze import thaw
 from tests.integration.postgres.populate import populate
+from tests.support.orders import profile
 from tests.support.postgres import OWNER, SUPERUSER
 from tests.support.school import SECRET_KEY, TENANT, School
 
@@ -85,6 +86,9 @@ def test_a_lost_key_or_a_bad_file_does_not_bar_a_later_restore(erasing, new, at,
     monkeypatch.setenv("BULKJOBS_SECRET_KEY", "B" * 43 + "=")
     assert "--without-key" in cli("db restore dump", status=1).err
     assert cli.json("db restore dump --without-key")["devices"] == 2
+    assert "unreadable" in cli("devices pin MAC0").out
+    Path("wifi").write_bytes(profile("com.apple.wifi.managed"))
+    cli("profiles add wifi wifi")
 
 
 def test_a_bad_backup_replaces_no_good_one(erasing, new, at, monkeypatch, tmp_path):

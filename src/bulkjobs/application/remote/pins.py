@@ -35,7 +35,7 @@ def assign_pins(
 ) -> dict[str, str]:
     """By serial; new ones are stored. All attempts share one, as any may be the one that ran.
 
-    One that cannot be read is left out.
+    One that needs a lost key is left out.
     """
     if not targets:
         return {}
@@ -43,14 +43,14 @@ def assign_pins(
     stored = uow.pins.of_devices([target.serial for target in targets])
     sealed = {pin.serial: pin.sealed for pin in stored if pin.job_id == job.id}
     for target in targets:
-        if (serial := target.serial) not in sealed:
-            # Derived, not drawn, so that one sent after a backup is found again on a restore.
-            secret = int.from_bytes(secrets.derive(f"pin/{job.id}/{serial}", job.created_at))
-            pins[serial] = f"{secret % 1_000_000:06}"
+        if (serial := target.serial) in sealed:
+            if known := opened(vault, sealed[serial]):
+                pins[serial] = known.decode()
+        # Derived, not drawn, so that one sent after a backup is found again on a restore.
+        elif secret := secrets.derive(f"pin/{job.id}/{serial}", job.created_at):
+            pins[serial] = f"{int.from_bytes(secret) % 1_000_000:06}"
             under_key = secrets.key.seal(pins[serial].encode())
             new.append(Pin(serial, job.id, target.campus, job.operation, uow.now, under_key))
-        elif known := opened(vault, sealed[serial]):
-            pins[serial] = known.decode()
     uow.pins.save(new)
     return pins
 

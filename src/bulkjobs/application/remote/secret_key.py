@@ -21,16 +21,19 @@ _WRONG_KEY = (
 @dataclass(frozen=True)
 class Secrets:
     key: Key
-    # The tenant's first key, then a line for each rotation: its time, and a new random seed.
+    # The tenant's first key, then a line for each change of key: its time, and a new random seed.
     seeds: bytes = field(repr=False)
 
-    def derive(self, label: str, as_of: datetime) -> bytes:
-        """The same in every backup made since `as_of`. No key retired by then can work it out."""
+    def derive(self, label: str, as_of: datetime) -> bytes | None:
+        """The same in every backup made since `as_of`. No key retired by then can work it out.
+
+        None if the key of that time is lost.
+        """
         seed, *rotations = self.seeds.splitlines()
         for at, later in map(bytes.split, rotations):
             if datetime.fromisoformat(at.decode()) < as_of:
                 seed = later
-        return hmac.digest(seed, label.encode(), "sha256")
+        return hmac.digest(seed, label.encode(), "sha256") if seed else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,13 +91,30 @@ def reseal(scope: Scope, new: Key) -> Rotation:
         return sealed if secret is None else new.seal(secret)
 
     with scope.transaction(Gate.EXCLUSIVE) as uow:
-        rotation = f"\n{uow.now.isoformat()} {token_hex()}".encode()
-        uow.save_sealed_seed(new.seal(secrets_of(vault, uow).seeds + rotation))
+        uow.save_sealed_seed(new.seal(secrets_of(vault, uow).seeds + _new_seed(uow)))
         _reseal_all(uow, again)
         done = Rotation(scope.tenant, sum(opens), opens.count(False))
         record(uow, "key.rotate", resealed=done.resealed, unreadable=done.unreadable)
         uow.commit()
     return done
+
+
+def replace_lost_key(scope: Scope) -> None:
+    """From now on this process's key is the tenant's. What the lost one sealed stays unreadable."""
+    vault = scope.context.vault
+    with scope.transaction(Gate.EXCLUSIVE) as uow:
+        try:
+            secrets_of(vault, uow)
+        except Refusal as refusal:
+            if refusal.code is not Code.MISCONFIGURED:
+                raise
+            uow.save_sealed_seed(vault.keys(may_make=True)[0].seal(_new_seed(uow)))
+            record(uow, "key.replace")
+            uow.commit()
+
+
+def _new_seed(uow: UnitOfWork) -> bytes:
+    return f"\n{uow.now.isoformat()} {token_hex()}".encode()
 
 
 def _reseal_all(uow: UnitOfWork, again: Callable[[bytes], bytes]) -> None:

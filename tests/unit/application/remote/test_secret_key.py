@@ -95,3 +95,17 @@ def test_the_old_key_gives_away_no_later_pin_and_an_old_backup_finds_the_earlier
     assert pins(new, "MAC2") == [worked_out(earlier, "MAC2")]
     [pin] = pins(new, "MAC3")
     assert pin != worked_out(later, "MAC3")
+
+
+def test_a_lost_key_is_replaced_and_no_pin_is_made_up(school, locked_mac):
+    school.enrol(["MAC3"], platform=Platform.MACOS)
+    school.tech.submit(Lock(), ["MAC2"])
+    new = process(school, OTHER_KEY)
+    with refused("misconfigured"):
+        new.restored()
+    assert new.restored(without_key=True) == 2
+    school.clock.advance(seconds=1)
+    new.acting_as("lincoln", "tech").submit(Lock(), ["MAC3"])
+    new.run_until_idle()
+    assert (pins(new, "MAC1"), pins(new, "MAC2")) == ([None], [])
+    assert pins(new, "MAC3") == [school.simulated("MAC3").received[-1].pin]

@@ -151,7 +151,7 @@ def restore(
     parts: Parts,
     out: Out,
     without_key: Annotated[
-        bool, Option("--without-key", help="The secret key is lost: restore all the same.")
+        bool, Option("--without-key", help="The secret key is lost: go on with a new one.")
     ] = False,
 ) -> None:
     """Restore a backup into an empty database, and bring its schema up to date.
@@ -162,9 +162,10 @@ def restore(
     $ bulkjobs db restore bulkjobs.dump
     """
     with parts.backups().restoring(Path(file)) as found:
-        doubted = app.restored()
+        app.upgrade()
         if not without_key:
             _check_key_of_backup(app)
+        doubted = app.restored(without_key=without_key)
     said = f"Restored {_contents(**asdict(found))}. {counted(doubted, 'target')} became uncertain."
     out.done({**asdict(found), "uncertain": doubted}, said)
     _list_doubts(app, out, doubted)
