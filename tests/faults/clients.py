@@ -68,6 +68,11 @@ class Client:
     def _its(self, serials: list[str]) -> list[str]:
         return sorted(set(serials).intersection(self._serials))
 
+    def reach_each_vendor(self) -> None:
+        """So that even a short run does not have to wait for the dice."""
+        for operations, serials in self._at_vendors:
+            self._submit({"operation": operations[0], "input": {}, "serials": serials[:2]})
+
     def run(self, stop: threading.Event, pause: float, swaps: float) -> None:
         while not stop.wait(self._chance.uniform(0, 2 * pause)):
             try:

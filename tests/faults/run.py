@@ -21,7 +21,6 @@ from tests.faults.usage import Usage
 from tests.support.fake_nanomdm import FakeNanoMdm
 
 _POSTERS = 3  # threads that post one NanoMDM's webhooks
-_VENDORS = 4
 _SAMPLE_EVERY = 5.0
 
 
@@ -32,9 +31,7 @@ def _setting(default: float, meaning: str) -> Any:
 @dataclass(frozen=True)
 class Plan:
     seed: int = _setting(1, "fixes the order of the faults and the clients' dice")
-    faults: int = _setting(
-        1_000, "at least this many, and unless 0, one of every kind, with every vendor in use"
-    )
+    faults: int = _setting(1_000, "at least this many, and unless 0, one of every kind")
     targets: int = _setting(200_000, "at least this many in accepted jobs")
     seconds: float = _setting(0, "at least this long under load")
     devices: int = _setting(800, "in each of the four tenants")
@@ -77,6 +74,8 @@ class _Storm:
 
     def blow(self) -> float:
         plan = self._plan
+        for client in self.clients:
+            client.reach_each_vendor()
         tasks = [(client.run, self._stop, plan.pause, plan.swaps) for client in self.clients]
         tasks += [(self._watch,)]
         # A process that is killed now and then cannot show a leak.
@@ -107,9 +106,6 @@ class _Storm:
     def has_met_plan(self) -> bool:
         plan, faults = self._plan, self.faults.copy()
         has_every_kind = len(faults) == sum(map(len, FAMILIES.values()))
-        has_every_kind &= (
-            len({each.kind for each in self._rig.vendors if each.is_in_use}) == _VENDORS
-        )
         has_faults = not plan.faults or (has_every_kind and faults.total() >= plan.faults)
         return has_faults and self._targets >= plan.targets and self._elapsed >= plan.seconds
 

@@ -31,10 +31,6 @@ class Vendor(FakeVendor):
         self._ever: list[Record] = []
         self._call = Call.OTHER  # of the request in hand
 
-    @property
-    def is_in_use(self) -> bool:
-        return bool(self.commands or self._changes)
-
     def add(self, *arguments, **fields) -> Record:
         self._ever.append(record := super().add(*arguments, **fields))
         return record
