@@ -6,6 +6,7 @@ import resource
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -29,6 +30,7 @@ _OPEN_FILES = 65_536
 _KEEP_ALIVE_SECONDS = 120  # longer than its clients', so that a request never meets our close
 _DRAIN_SECONDS = 30
 _LAST_CALL_SECONDS = 1
+_SIGNAL_SECONDS = 0.1  # a signal does not always wake this thread, where its handler must run
 _MAX_HEAD_BYTES = 256_000
 
 
@@ -65,7 +67,8 @@ def serve(
         log.info("listening", extra={"url": server.url})
         if on_ready:
             on_ready(server.url)
-        endings.get()
+        while endings.empty():
+            time.sleep(_SIGNAL_SECONDS)
         log.info("draining")
     log.info("stopped")
 
