@@ -80,8 +80,9 @@ def test_beside_a_queue_and_plain_sql(race, district):
     rates = {name: round(TARGETS / each) for name, each in seconds.items()}
     race.report("Targets a second", "; ".join(f"{n} {r:,}" for n, r in rates.items()), rates=rates)
     for ours, theirs, goal in (
-        ("bulkjobs", "pgqueuer, a task per device", 10),
-        ("bulkjobs, slices of 500", "one SQL statement per job", 0.7),
+        ("bulkjobs", "pgqueuer, a task per device", 12),
+        ("bulkjobs", "pgqueuer, 50 per task", 1),
+        ("bulkjobs, slices of 500", "one SQL statement per job", 0.85),
     ):
         detail = f"{rates[ours]:,} and {rates[theirs]:,} a second"
         race.report_ratio(

@@ -45,8 +45,9 @@ class District:
     def tidy(self):
         """What autovacuum would do in the middle of somebody's round."""
         with psycopg.connect(self.url, autocommit=True) as connection:
-            tables = ("devices", "targets", "jobs", "audit", "users", "tenants")
-            connection.execute(f"VACUUM ANALYZE {', '.join(f'bulkjobs.{t}' for t in tables)}")
+            tables = "SELECT 'bulkjobs.' || tablename FROM pg_tables WHERE schemaname = 'bulkjobs'"
+            names = ", ".join(name for (name,) in connection.execute(tables))
+            connection.execute(f"VACUUM ANALYZE {names}")
 
     def serials(self, tenant, size=JOB_SIZE):
         """Spread evenly over the tenant's devices, and others than the last time where it can."""
