@@ -1,9 +1,9 @@
 from dataclasses import replace
 
 from bulkjobs.domain.audit import Act, AuditEntry
+from bulkjobs.domain.inventory.import_traces import Trace
 from bulkjobs.domain.inventory.imports import Import
 from bulkjobs.domain.inventory.sources import SourceRecord
-from bulkjobs.domain.inventory.traces import Trace
 from tests.contract.records import NOW, ODD_TEXTS, at, device, job_id
 
 

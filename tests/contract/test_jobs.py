@@ -1,7 +1,7 @@
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.guardrails import Guardrails
 from bulkjobs.domain.jobs.job import Cancel, Hold, JobState, JobStatus, Pause
-from bulkjobs.domain.jobs.lists import Sight
+from bulkjobs.domain.jobs.job_filters import Sight
 from bulkjobs.domain.jobs.tally import Tally
 from tests.contract.records import NOW, ODD_TEXTS, at, command, finished_job, job, job_id, numbers
 

@@ -6,8 +6,8 @@ from bulkjobs.domain.access.credentials import Credential
 from bulkjobs.domain.access.grants import Grant
 from bulkjobs.domain.access.tenants import User
 from bulkjobs.domain.inventory.campuses import Campus
-from bulkjobs.domain.remote.catalogue import ManagedApp, Profile
 from bulkjobs.domain.remote.connectors import Connector
+from bulkjobs.domain.remote.profiles_and_apps import ManagedApp, Profile
 from tests.contract.records import NOW, ODD_TEXTS, THEIRS, at
 
 RECORDS = {

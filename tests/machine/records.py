@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 
 from bulkjobs.domain.audit import AuditFilter
-from bulkjobs.domain.jobs.lists import Sight
+from bulkjobs.domain.jobs.job_filters import Sight
 from bulkjobs.domain.jobs.targets import UNTRIED
 from bulkjobs.ports.storage import Gate
 

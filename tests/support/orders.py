@@ -8,8 +8,8 @@ from uuid import uuid4
 from bulkjobs.domain.inventory.rows import Platform
 from bulkjobs.domain.operations import commands
 from bulkjobs.domain.operations.base import RemoteOperation
-from bulkjobs.domain.remote.catalogue import ManagedApp
 from bulkjobs.domain.remote.messages import CommandRequest
+from bulkjobs.domain.remote.profiles_and_apps import ManagedApp
 from tests.support.apple_devices import Device
 
 # Each operation, and the request type that it becomes.

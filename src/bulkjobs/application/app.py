@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from bulkjobs.application.inventory import (
         audit_trail,
         importing,
-        keep,
+        keep_values,
         move_and_delete,
         past_imports,
         read_devices,
@@ -47,11 +47,11 @@ if TYPE_CHECKING:
     )
     from bulkjobs.application.locked_job import Step
     from bulkjobs.application.remote import (
-        catalogue,
         connector_setup,
         connector_states,
         connectors,
         pins,
+        profiles_and_apps,
         resolve,
         restores,
         secret_key,
@@ -59,19 +59,7 @@ if TYPE_CHECKING:
     )
     from bulkjobs.application.worker import run_job, sweep
 else:  # the same modules, each loaded at its first use
-    doctor = deferred.Module("doctor")
-    globals().update(
-        deferred.modules(
-            access="campuses destinations signing_in tenants users",
-            inventory="audit_trail importing keep move_and_delete past_imports read_devices "
-            "retire scans sources stocktake syncing",
-            jobs="approvals control diagnose prune read_jobs read_targets retry submit undo "
-            "write_back",
-            remote="catalogue connector_setup connector_states connectors pins resolve restores "
-            "secret_key webhooks",
-            worker="run_job sweep",
-        )
-    )
+    globals().update(deferred.modules())
 
 
 class Session(Caller):
@@ -110,7 +98,7 @@ class Session(Caller):
     past_import = past_imports.past_import
     import_changes = past_imports.import_changes
     undo_import = past_imports.undo_import
-    keep_values = keep.keep_values
+    keep_values = keep_values.keep_values
     identify = scans.identify
     stocktake = stocktake.stocktake
     release_campus = move_and_delete.release_campus
@@ -137,7 +125,7 @@ class Session(Caller):
     create_token = signing_in.create_own_token
     revoke_token = signing_in.revoke_own_token
     rights = read_devices.rights
-    sendable = catalogue.sendable
+    sendable = profiles_and_apps.sendable
     connector_states = connector_states.connector_states
 
     def admin(self) -> Admin:
@@ -181,10 +169,10 @@ class Admin(Scope):
     connectors = connectors.connectors
     sync_connector = syncing.sync_connector
     mirror_devices = syncing.mirror_devices
-    profiles = catalogue.profiles
-    add_profile = catalogue.add_profile
-    apps = catalogue.apps
-    add_app = catalogue.add_app
+    profiles = profiles_and_apps.profiles
+    add_profile = profiles_and_apps.add_profile
+    apps = profiles_and_apps.apps
+    add_app = profiles_and_apps.add_app
 
     uncertain = resolve.uncertain
     prune = prune.prune

@@ -1,13 +1,12 @@
 """What every use case is given: the adapters, the tenant and, for most, the user."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Collection, Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from bulkjobs.domain.access.grants import Grant
 from bulkjobs.domain.audit import OPERATOR, Act, AuditEntry
-from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.operations.registry import Registry
 from bulkjobs.domain.refusals import Code, Hint, Refusal
 from bulkjobs.domain.remote.connectors import Connector
@@ -28,10 +27,9 @@ class Context:
     notifier: Notifier
     spool: Spool
 
-    def can_send(self, job: Job, connectors: Iterable[Connector]) -> bool:
-        """False if all of the job's commands must be left to a process with other keys."""
-        its = [each for each in connectors if each.name in job.connectors]
-        return not its or any(map(self.gateways.has_key, its))
+    def can_send(self, through: Collection[Connector]) -> bool:
+        """False if all of a job's commands must be left to a process with other keys."""
+        return not through or any(map(self.gateways.has_key, through))
 
 
 @dataclass(frozen=True)

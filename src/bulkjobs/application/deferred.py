@@ -2,15 +2,16 @@
 
 from functools import cached_property
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
+_HERE = Path(__file__).parent
 
-def modules(**by_subject: str) -> dict[str, "Module"]:
-    return {
-        name: Module(f"{subject}.{name}")
-        for subject, names in by_subject.items()
-        for name in names.split()
-    }
+
+def modules() -> dict[str, "Module"]:
+    """By their bare names, those of this package and of its subjects."""
+    paths = (path.relative_to(_HERE).with_suffix("") for path in _HERE.rglob("[!_]*.py"))
+    return {path.name: Module(".".join(path.parts)) for path in paths}
 
 
 class Module:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple, TypedDict
 
 from bulkjobs.domain.access.grants import Grant
-from bulkjobs.domain.inventory.damage import damage
+from bulkjobs.domain.inventory.damaged_cells import damage
 from bulkjobs.domain.inventory.devices import Device
 from bulkjobs.domain.inventory.fields import FieldName
 from bulkjobs.domain.inventory.serials import MAX_SERIAL, defect, is_storable, normalise

@@ -78,10 +78,8 @@ def about_job(before: Job, after: Job) -> Notice | None:
         is_news = tally.uncertain and Topic.UNCERTAIN not in state.told
         if is_news or (not was_meant and (tally.failed or before.expiry(state.finished_at))):
             return _of_job(after, Topic.FAILURES, "finished with failures", "See what to do next.")
-    if tally.uncertain > before.tally.uncertain and not state.told & {
-        Topic.UNCERTAIN,
-        Topic.FAILURES,
-    }:
+    is_untold = state.told.isdisjoint({Topic.UNCERTAIN, Topic.FAILURES})
+    if tally.uncertain > before.tally.uncertain and is_untold:
         step = "Check those devices, then resolve them."
         return _of_job(after, Topic.UNCERTAIN, "has uncertain results", step)
     return None

@@ -8,9 +8,9 @@ from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.audit import ActionCount, AuditEntry, AuditFilter
 from bulkjobs.domain.inventory.devices import Device, DeviceFilter, Held, Values
 from bulkjobs.domain.inventory.fields import Edit, FieldName, Stamp
+from bulkjobs.domain.inventory.import_traces import Trace
 from bulkjobs.domain.inventory.imports import Import
 from bulkjobs.domain.inventory.sources import SourceRecord
-from bulkjobs.domain.inventory.traces import Trace
 
 
 class Devices(Protocol):

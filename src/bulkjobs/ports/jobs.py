@@ -7,7 +7,7 @@ from typing import Protocol
 from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.jobs.breakdown import Group
 from bulkjobs.domain.jobs.job import Job
-from bulkjobs.domain.jobs.lists import JobFilter, Sight
+from bulkjobs.domain.jobs.job_filters import JobFilter, Sight
 from bulkjobs.domain.jobs.targets import Target, TargetChange, TargetStatus
 
 

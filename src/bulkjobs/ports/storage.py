@@ -16,8 +16,8 @@ from bulkjobs.domain.inventory.sources import Source
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.notices import Destination
 from bulkjobs.domain.refusals import Hint
-from bulkjobs.domain.remote.catalogue import ManagedApp, Profile
 from bulkjobs.domain.remote.connectors import Connector
+from bulkjobs.domain.remote.profiles_and_apps import ManagedApp, Profile
 from bulkjobs.ports.devices import Audit, Devices, Imports, SourceRecords
 from bulkjobs.ports.jobs import Jobs, Targets
 from bulkjobs.ports.notices import Notices

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from bulkjobs.adapters.memory.tables import Store
 from bulkjobs.domain.access.grants import Campuses
+from bulkjobs.domain.inventory.import_traces import Trace
 from bulkjobs.domain.inventory.imports import Import
 from bulkjobs.domain.inventory.sources import SourceRecord
-from bulkjobs.domain.inventory.traces import Trace
 
 
 class MemorySourceRecords(Store):

@@ -10,7 +10,7 @@ from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.breakdown import Group
 from bulkjobs.domain.jobs.job import Job
-from bulkjobs.domain.jobs.lists import JobFilter, Sight
+from bulkjobs.domain.jobs.job_filters import JobFilter, Sight
 from bulkjobs.domain.jobs.targets import PENDING, Target, TargetChange, TargetStatus
 from bulkjobs.domain.operations.write_back import WriteBack
 

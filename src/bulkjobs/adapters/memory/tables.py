@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from bulkjobs.domain.access.tenants import Tenant
 from bulkjobs.domain.audit import AuditEntry
 from bulkjobs.domain.inventory.devices import Device
+from bulkjobs.domain.inventory.import_traces import Trace
 from bulkjobs.domain.inventory.imports import Import
 from bulkjobs.domain.inventory.sources import SourceRecord
-from bulkjobs.domain.inventory.traces import Trace
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.jobs.targets import Target
 from bulkjobs.domain.notices import Letter

@@ -24,8 +24,8 @@ from bulkjobs.domain.inventory.fields import FieldName
 from bulkjobs.domain.inventory.handovers import Handover
 from bulkjobs.domain.inventory.sources import Source
 from bulkjobs.domain.notices import Destination
-from bulkjobs.domain.remote.catalogue import ManagedApp, Profile
 from bulkjobs.domain.remote.connectors import Connector
+from bulkjobs.domain.remote.profiles_and_apps import ManagedApp, Profile
 from bulkjobs.ports.authorisation import AuthorisationFactory
 from bulkjobs.ports.storage import Record
 

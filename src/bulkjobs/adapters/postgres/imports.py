@@ -7,9 +7,9 @@ from operator import attrgetter
 from bulkjobs.adapters.postgres.records import LAST_ID, Table, ids_starting_with
 from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array
 from bulkjobs.domain.access.grants import Campuses
+from bulkjobs.domain.inventory.import_traces import Trace
 from bulkjobs.domain.inventory.imports import Import
 from bulkjobs.domain.inventory.sources import SourceRecord
-from bulkjobs.domain.inventory.traces import Trace
 
 _RECORDS = Table("source_records", SourceRecord, "serial, source")
 _IMPORTS = Table("imports", Import, "id")

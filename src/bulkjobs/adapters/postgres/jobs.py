@@ -15,7 +15,7 @@ from bulkjobs.adapters.postgres.records import (
 from bulkjobs.adapters.postgres.transaction import Transaction, array, as_json
 from bulkjobs.domain.jobs.guardrails import Guardrails
 from bulkjobs.domain.jobs.job import Hold, Job, JobState
-from bulkjobs.domain.jobs.lists import JobFilter, Sight
+from bulkjobs.domain.jobs.job_filters import JobFilter, Sight
 from bulkjobs.domain.jobs.tally import Tally
 
 _GUARDRAILS, _STATE, _TALLY = Shape(Guardrails), Shape(JobState), Shape(Tally)

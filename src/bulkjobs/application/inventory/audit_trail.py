@@ -16,7 +16,7 @@ from bulkjobs.domain.access.grants import Grant, Permission
 from bulkjobs.domain.audit import ActionCount, AuditEntry, AuditFilter
 from bulkjobs.domain.inventory.campuses import campus_named
 from bulkjobs.domain.inventory.serials import normalise
-from bulkjobs.domain.jobs.lists import Sight
+from bulkjobs.domain.jobs.job_filters import Sight
 from bulkjobs.domain.text import checked_text
 from bulkjobs.domain.times import bound
 from bulkjobs.ports.storage import Gate, UnitOfWork

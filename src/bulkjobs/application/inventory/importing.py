@@ -17,11 +17,11 @@ from bulkjobs.domain.access.grants import Grant, Permission
 from bulkjobs.domain.access.tenants import is_slug
 from bulkjobs.domain.inventory.campuses import Campus
 from bulkjobs.domain.inventory.fields import FieldName
+from bulkjobs.domain.inventory.import_traces import Trace
 from bulkjobs.domain.inventory.merge import Merge
 from bulkjobs.domain.inventory.rows import InventoryRow, Skipped
 from bulkjobs.domain.inventory.serials import normalise
 from bulkjobs.domain.inventory.sources import Source, SourceRecord
-from bulkjobs.domain.inventory.traces import Trace
 from bulkjobs.domain.jobs.confirmations import check_unchanged, digest_of
 from bulkjobs.domain.notices import moves_held
 from bulkjobs.domain.refusals import Code, Hint, Refusal, invalid

@@ -10,11 +10,11 @@ from bulkjobs.application.context import check_options
 from bulkjobs.domain.access.grants import Grant
 from bulkjobs.domain.inventory.campuses import DEFAULT_CAMPUS, CampusBook, checked_map
 from bulkjobs.domain.inventory.fields import FieldName, Stamp, checked_campus, field_named
+from bulkjobs.domain.inventory.import_terms import Terms
 from bulkjobs.domain.inventory.merge import Merge
 from bulkjobs.domain.inventory.rows import MAX_ROWS, InventoryRow
 from bulkjobs.domain.inventory.screening import Screened, screen
 from bulkjobs.domain.inventory.sources import Source, checked_source
-from bulkjobs.domain.inventory.terms import Terms
 from bulkjobs.domain.refusals import Code, Hint, Refusal, invalid
 from bulkjobs.ports.storage import Gate, UnitOfWork
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -11,8 +12,8 @@ from bulkjobs.application.inventory.read_devices import device_views, visible_ca
 from bulkjobs.application.inventory.views import DeviceView
 from bulkjobs.application.match_serials import ListOptions, Selection, select
 from bulkjobs.application.paging import Selected
-from bulkjobs.application.remote.locked_job import as_locked
-from bulkjobs.domain.access.grants import Permission
+from bulkjobs.application.remote.locked_remote_job import as_locked
+from bulkjobs.domain.access.grants import Grant, Permission
 from bulkjobs.domain.audit import Act, AuditEntry
 from bulkjobs.domain.inventory.campuses import campus_named
 from bulkjobs.domain.inventory.devices import Device
@@ -38,10 +39,7 @@ def move_devices(
     **options: Unpack[ListOptions],
 ) -> Selected[DeviceView]:
     """The campus becomes a manual value. Once this returns, no job acts on the old one."""
-    with me.acting(Gate.READ if dry_run else Gate.EXCLUSIVE, {Permission.INVENTORY}) as (
-        uow,
-        grant,
-    ):
+    with changing_devices(me, dry_run) as (uow, grant):
         edit = Edit(campus_named(campus, visible_campuses(uow, grant)))
         selection = select(uow, grant, serials, options)
         return _move(uow, me.user, selection, dict.fromkeys(selection.devices, edit), dry_run)
@@ -51,10 +49,7 @@ def release_campus(
     me: Caller, serials: Serials, *, dry_run: bool = False, **options: Unpack[ListOptions]
 ) -> Selected[DeviceView]:
     """Hand each device's campus back to its leading source, whose last word it takes."""
-    with me.acting(Gate.READ if dry_run else Gate.EXCLUSIVE, {Permission.INVENTORY}) as (
-        uow,
-        grant,
-    ):
+    with changing_devices(me, dry_run) as (uow, grant):
         selection, known = select(uow, grant, serials, options), visible_campuses(uow, grant)
         records = {
             (r.serial, r.source): r for r in uow.source_records.of_devices(selection.devices)
@@ -100,10 +95,7 @@ def delete_devices(
     **options: Unpack[ListOptions],
 ) -> Selected[DeviceView]:
     """Remove the devices and their targets. Their jobs still finish; history and PINs stay."""
-    with me.acting(Gate.READ if dry_run else Gate.EXCLUSIVE, {Permission.INVENTORY}) as (
-        uow,
-        grant,
-    ):
+    with changing_devices(me, dry_run) as (uow, grant):
         devices, dropped = select(uow, grant, serials, options)
         answer = Selected(device_views(uow, list(devices.values())), None, dropped, dry_run)
         out = {target.serial for _, target in uow.targets.of_devices(devices, OUT)}
@@ -133,6 +125,10 @@ def delete_devices(
         audit_devices(uow, me.user, "device.delete", devices, details)
         uow.commit()
     return answer
+
+
+def changing_devices(me: Caller, dry_run: bool) -> AbstractContextManager[tuple[UnitOfWork, Grant]]:
+    return me.acting(Gate.READ if dry_run else Gate.EXCLUSIVE, {Permission.INVENTORY})
 
 
 def remove_devices(uow: UnitOfWork, serials: Collection[str]) -> None:

@@ -6,23 +6,22 @@ from typing import Unpack
 
 from bulkjobs.application import paging
 from bulkjobs.application.context import Caller, Context
-from bulkjobs.application.inventory.move_and_delete import audit_devices
+from bulkjobs.application.inventory.move_and_delete import audit_devices, changing_devices
 from bulkjobs.application.inventory.read_devices import device_views
 from bulkjobs.application.inventory.views import DeviceView
 from bulkjobs.application.match_serials import ListOptions, select
 from bulkjobs.application.paging import Page, Selected
 from bulkjobs.application.remote.other_jobs import in_the_way
 from bulkjobs.application.remote.routes import routes_of
-from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.inventory.devices import Device, DeviceFilter
 from bulkjobs.domain.jobs.device_list import Serials
 from bulkjobs.domain.operations.commands import Query
 from bulkjobs.domain.refusals import Code, Hint, invalid
-from bulkjobs.domain.remote import conflicts
+from bulkjobs.domain.remote import repeats
 from bulkjobs.domain.remote.links import Route
 from bulkjobs.domain.remote.retirement import DeviceRecord, Evidence, require_final_check
 from bulkjobs.domain.text import checked_text, counted
-from bulkjobs.ports.storage import Gate, UnitOfWork
+from bulkjobs.ports.storage import UnitOfWork
 
 _RETIRE = "device.retire"
 
@@ -46,16 +45,13 @@ def retire_devices(
             "Retiring without a final check needs a note that says why.", Hint(option="note")
         )
     note = None if note is None else checked_text(note, "note", 1_000)
-    with me.acting(Gate.READ if dry_run else Gate.EXCLUSIVE, {Permission.INVENTORY}) as (
-        uow,
-        grant,
-    ):
+    with changing_devices(me, dry_run) as (uow, grant):
         devices, dropped = select(uow, grant, serials, options)
         fresh = {serial: each for serial, each in devices.items() if not each.retired_at}
         remote = (job for job in uow.jobs.unresolved() if job.remote)
         if out := in_the_way(me.context, uow, fresh, remote):
             problem = f"A command is unresolved for {counted(len(out), 'device')}"
-            raise conflicts.refusal(Code.CONFLICT, problem, dict(sorted(out.items())))
+            raise repeats.refusal(Code.CONFLICT, problem, dict(sorted(out.items())))
         evidence = _gather(me.context, uow, fresh, note)
         if not unchecked:
             require_final_check(list(evidence.values()))
@@ -73,10 +69,7 @@ def reinstate_devices(
     me: Caller, serials: Serials, *, dry_run: bool = False, **options: Unpack[ListOptions]
 ) -> Selected[DeviceView]:
     """Take a retirement back."""
-    with me.acting(Gate.READ if dry_run else Gate.EXCLUSIVE, {Permission.INVENTORY}) as (
-        uow,
-        grant,
-    ):
+    with changing_devices(me, dry_run) as (uow, grant):
         devices, dropped = select(uow, grant, serials, options)
         back = [device._replace(retired_at=None) for device in devices.values()]
         views = device_views(uow, back)

@@ -9,7 +9,7 @@ from bulkjobs.application.jobs.read_jobs import job_view, listed_views
 from bulkjobs.application.jobs.views import ApprovalView, JobView
 from bulkjobs.application.locked_job import LockedJob
 from bulkjobs.application.paging import Page, rows_to_read
-from bulkjobs.application.remote.locked_job import as_locked
+from bulkjobs.application.remote.locked_remote_job import as_locked
 from bulkjobs.domain.access.grants import Grant, Permission
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.admission import check_room

@@ -4,7 +4,7 @@ from bulkjobs.application.context import Caller, record
 from bulkjobs.application.jobs.find_job import lock_job
 from bulkjobs.application.jobs.read_jobs import job_view
 from bulkjobs.application.jobs.views import CancelView, JobView
-from bulkjobs.application.remote.locked_job import as_locked
+from bulkjobs.application.remote.locked_remote_job import as_locked
 from bulkjobs.domain.access.grants import Grant
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs import job_status

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bulkjobs.application.context import no_such
 from bulkjobs.domain.access.grants import Grant
 from bulkjobs.domain.jobs.job import Job
-from bulkjobs.domain.jobs.lists import Sight
+from bulkjobs.domain.jobs.job_filters import Sight
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.text import quoted
 from bulkjobs.ports.storage import UnitOfWork

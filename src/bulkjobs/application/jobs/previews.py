@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from bulkjobs.application.context import Context
-from bulkjobs.application.jobs import foresight
+from bulkjobs.application.jobs import preview_warnings
 from bulkjobs.application.jobs.local_edits import edits_of
 from bulkjobs.application.jobs.planning import Plan
 from bulkjobs.application.jobs.views import FieldChange, Preview, PreviewItem
@@ -25,12 +25,12 @@ def preview_of(context: Context, uow: UnitOfWork, operation: Operation, planned:
     if isinstance(operation, FieldOperation):
         edits = edits_of(uow, operation, job, targets, devices)
         is_single = len(operation.field_names) == 1
-        later = foresight.overwriters(context, uow, job, edits, devices)
+        later = preview_warnings.overwriters(context, uow, job, edits, devices)
         items = [
             _local_item(devices[each.serial], edits[each.serial], is_single, later.get(each.serial))
             for each in targets
         ]
-        warnings += foresight.write_backs(uow, edits)
+        warnings += preview_warnings.write_backs(uow, edits)
     elif job.operation == WriteBack.name:
         said = {each.serial: each.words for each in uow.source_records.of_devices(devices, job.via)}
         items = [
@@ -39,7 +39,7 @@ def preview_of(context: Context, uow: UnitOfWork, operation: Operation, planned:
     else:
         assert isinstance(operation, RemoteOperation)
         items = [_remote_item(devices[each.serial], operation, each.argument) for each in targets]
-    warnings = [*warnings, *foresight.notices(job, list(later.values()), uow.now)]
+    warnings = [*warnings, *preview_warnings.notices(job, list(later.values()), uow.now)]
     return Preview(items, planned.duplicates, job.state.needs_approval, warnings, planned.dropped)
 
 

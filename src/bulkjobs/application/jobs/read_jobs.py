@@ -13,7 +13,7 @@ from bulkjobs.application.paging import Page
 from bulkjobs.domain.access.grants import Grant, Permission
 from bulkjobs.domain.jobs import breakdown, holds
 from bulkjobs.domain.jobs.job import Job
-from bulkjobs.domain.jobs.lists import JobFilter, Sight
+from bulkjobs.domain.jobs.job_filters import JobFilter, Sight
 from bulkjobs.domain.jobs.targets import TargetStatus
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.remote.connectors import Connector
@@ -61,9 +61,8 @@ def listed_views(uow: UnitOfWork, grant: Grant, jobs: Sequence[Job]) -> list[Job
 
 
 def connectors_of(uow: UnitOfWork, job: Job) -> list[Connector]:
-    return (
-        [each for each in uow.connectors.all() if each.name in job.connectors] if job.remote else []
-    )
+    known = uow.connectors.all() if job.remote else []
+    return [each for each in known if each.name in job.connectors]
 
 
 def seen_since(uow: UnitOfWork) -> datetime:

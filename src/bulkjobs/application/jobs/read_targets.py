@@ -19,7 +19,7 @@ from bulkjobs.application.jobs.views import (
     TargetView,
 )
 from bulkjobs.application.paging import Page
-from bulkjobs.application.remote.locked_job import REFERENCE
+from bulkjobs.application.remote.locked_remote_job import REFERENCE
 from bulkjobs.domain.access.tenants import MAX_JOB_SIZE
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.inventory.devices import Device

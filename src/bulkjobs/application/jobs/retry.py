@@ -6,7 +6,7 @@ from bulkjobs.application.jobs.read_jobs import connectors_of, job_view
 from bulkjobs.application.jobs.retry_decisions import retry_decisions
 from bulkjobs.application.jobs.views import RetryView, SerialReason
 from bulkjobs.application.locked_job import LockedJob
-from bulkjobs.application.remote.locked_job import LockedRemoteJob, as_locked
+from bulkjobs.application.remote.locked_remote_job import LockedRemoteJob, as_locked
 from bulkjobs.domain.jobs.admission import check_room
 from bulkjobs.domain.jobs.device_list import Problem, Serials, collapse, entries_of, unresolved
 from bulkjobs.domain.jobs.job import Job

@@ -17,7 +17,7 @@ from bulkjobs.domain.jobs.targets import Target
 from bulkjobs.domain.operations.base import RemoteOperation
 from bulkjobs.domain.operations.write_back import as_argument
 from bulkjobs.domain.refusals import Code, Hint, Refusal, invalid
-from bulkjobs.domain.remote import conflicts
+from bulkjobs.domain.remote import repeats
 from bulkjobs.domain.remote.connectors import Connector, certificate_notice, check_certificate
 from bulkjobs.domain.remote.links import NoRoute, Route
 from bulkjobs.domain.text import counted, listing, quoted
@@ -71,7 +71,7 @@ class Routing:
         for connector in self._connectors.values():
             check_certificate(connector, uow.now)
         if held := conflicts_of(context, uow, job, operation, self._routes, job.repeats_meant_at):
-            raise conflicts.repeat_refusal({s: held[s] for s in self._routes if s in held})
+            raise repeats.repeat_refusal({s: held[s] for s in self._routes if s in held})
         return job
 
     def with_fields(self, targets: list[Target]) -> list[Target]:

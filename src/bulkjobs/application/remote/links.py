@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from bulkjobs.application.context import Context
-from bulkjobs.application.remote.locked_job import LockedRemoteJob, jobs_of, lock_remote
+from bulkjobs.application.remote.locked_remote_job import LockedRemoteJob, jobs_of, lock_remote
 from bulkjobs.application.remote.secret_key import secrets_of
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.inventory.rows import InventoryRow

@@ -13,9 +13,9 @@ from bulkjobs.domain.jobs.targets import PENDING, UNRESOLVED, Target, TargetStat
 from bulkjobs.domain.operations.base import Effect, RemoteOperation
 from bulkjobs.domain.operations.write_back import WriteBack, fields_in
 from bulkjobs.domain.remote.attempts import Attempt
-from bulkjobs.domain.remote.conflicts import Conflict, RepeatGuard, unresolved_in
 from bulkjobs.domain.remote.links import Route
 from bulkjobs.domain.remote.ordering import DeviceQueue, already_written, superseded
+from bulkjobs.domain.remote.repeats import Conflict, RepeatGuard, unresolved_in
 from bulkjobs.ports.storage import UnitOfWork
 
 

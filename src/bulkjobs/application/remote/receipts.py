@@ -11,7 +11,7 @@ from bulkjobs.application.locked_job import Step
 from bulkjobs.application.remote.effects import Done, take_effect
 from bulkjobs.application.remote.late_runs import check_order, jobs_in_a_race
 from bulkjobs.application.remote.links import CheckIn, check_in, jobs_to_void, void
-from bulkjobs.application.remote.locked_job import (
+from bulkjobs.application.remote.locked_remote_job import (
     LockedRemoteJob,
     TrackedTarget,
     jobs_of,
@@ -22,7 +22,7 @@ from bulkjobs.domain.audit import connector_actor
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.answers import Answer
 from bulkjobs.domain.jobs.targets import PENDING
-from bulkjobs.domain.operations.commands import WIPES, SetName
+from bulkjobs.domain.operations.commands import RENAMES, WIPES
 from bulkjobs.domain.remote.attempts import Attempt
 from bulkjobs.domain.remote.links import same_id
 from bulkjobs.domain.remote.messages import (
@@ -53,19 +53,11 @@ def record_events(
     An event about a command that is not ours changes nothing.
     """
     check_ins = [each for each in events if isinstance(each, CheckIn)]
-    news = [each for each in events if isinstance(each, CommandNews)]
     with context.storage.begin(tenant, Gate.ADMIT if check_ins else Gate.WORK) as uow:
         if check_ins:
             uow.keep_imports_out()
         voided = check_in(context, uow, connector, check_ins)
-        attempts = {each.id: each for each in uow.attempts.get({n.command_id for n in news})}
-        ours = [
-            (attempt, each)
-            for each in news
-            if (attempt := attempts.get(each.command_id))
-            and attempt.connector == connector
-            and same_id(attempt.record_id, each.record_id)
-        ]
+        ours = _ours(uow, connector, [each for each in events if isinstance(each, CommandNews)])
         ran = [attempt for attempt, each in ours if _is_success(each) and not attempt.question]
         subjects = {(attempt.serial, attempt.subject) for attempt in ran if attempt.subject}
         seen = _seen(uow, connector, [each for each in events if _is_from_device(each)])
@@ -73,25 +65,20 @@ def record_events(
         # What waits for these devices' commands can go now, or sooner than it thought.
         ending = {attempt.serial for attempt, each in ours if _is_final(each)}
         ending |= {attempt.serial for attempt, _ in unanswered}
-        if any(attempt.written or attempt.operation == SetName.name for attempt in ran):
+        if any(attempt.written or attempt.operation in RENAMES for attempt in ran):
             uow.keep_imports_out()
         # Jobs are locked in the order of their ids, so all of them at once.
-        job_ids = {attempt.job_id for attempt, _ in (*ours, *reports, *unanswered)} | jobs_to_void(
-            uow, voided
-        )
+        job_ids = {attempt.job_id for attempt, _ in (*ours, *reports, *unanswered)}
         job_ids |= jobs_of(uow, {attempt.serial for attempt in ran if attempt.operation in WIPES})
         job_ids |= uow.targets.jobs_waiting_for(ending) | jobs_in_a_race(uow, subjects)
-        locked_jobs = lock_remote(context, uow, job_ids)
+        locked_jobs = lock_remote(context, uow, job_ids | jobs_to_void(uow, voided))
 
         for locked, tracked, attempt, sent in _find(locked_jobs, reports):
             locked.report(tracked, attempt, sent)
         for locked, tracked, attempt, at in _find(locked_jobs, unanswered):
             locked.learn(tracked, attempt.checked_in(at))
         done = list(_attach(locked_jobs, _without_mistaken(uow, ours)))
-        erased = {each.attempt.serial for each in done if each.operation.wipes}
-        for job_id, target in uow.targets.of_devices(erased, {PENDING}, locked_jobs):
-            if not locked_jobs[job_id].operation.writes_fields:
-                locked_jobs[job_id].withdraw([target], Cause.DEVICE_ERASED)
+        _call_off_for_the_erased(uow, locked_jobs, done)
         void(uow, locked_jobs, connector, voided)
         unpark(uow, locked_jobs, ending)
         for locked in locked_jobs.values():
@@ -101,6 +88,28 @@ def record_events(
         uow.devices.mark_seen({serial: at for serial, at, _ in sorted(seen, key=itemgetter(1))})
         uow.commit()
         return [locked.step for locked in locked_jobs.values()]
+
+
+def _ours(
+    uow: UnitOfWork, connector: str, news: Sequence[CommandNews]
+) -> list[tuple[Attempt, CommandNews]]:
+    attempts = {each.id: each for each in uow.attempts.get({n.command_id for n in news})}
+    return [
+        (attempt, each)
+        for each in news
+        if (attempt := attempts.get(each.command_id))
+        and attempt.connector == connector
+        and same_id(attempt.record_id, each.record_id)
+    ]
+
+
+def _call_off_for_the_erased(
+    uow: UnitOfWork, locked_jobs: LockedJobs, done: Sequence[Done]
+) -> None:
+    erased = {each.attempt.serial for each in done if each.operation.wipes}
+    for job_id, target in uow.targets.of_devices(erased, {PENDING}, locked_jobs):
+        if not locked_jobs[job_id].operation.writes_fields:
+            locked_jobs[job_id].withdraw([target], Cause.DEVICE_ERASED)
 
 
 def _is_success(news: CommandNews) -> bool:

@@ -11,7 +11,7 @@ from bulkjobs.application.match_serials import ListOptions, select
 from bulkjobs.application.paging import Selected, rows_to_read
 from bulkjobs.application.remote.effects import Done, rename
 from bulkjobs.application.remote.late_runs import check_order
-from bulkjobs.application.remote.locked_job import jobs_of, lock_remote, unpark
+from bulkjobs.application.remote.locked_remote_job import jobs_of, lock_remote, unpark
 from bulkjobs.domain.access.grants import Campuses, Permission
 from bulkjobs.domain.audit import Act, AuditEntry
 from bulkjobs.domain.jobs.device_list import Serials

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bulkjobs.application.context import Scope, record
-from bulkjobs.application.remote.locked_job import lock_remote
+from bulkjobs.application.remote.locked_remote_job import lock_remote
 from bulkjobs.ports.storage import Gate
 
 

@@ -8,10 +8,10 @@ from functools import partial
 from bulkjobs.application.background import Complaint, repeating
 from bulkjobs.application.context import Context
 from bulkjobs.application.locked_job import Step
-from bulkjobs.application.remote.commits import SharedCommits
 from bulkjobs.application.remote.draining import StepObserver, drain
 from bulkjobs.application.remote.links import CheckIn
 from bulkjobs.application.remote.receivers import KnownReceivers, NoSecret
+from bulkjobs.application.remote.shared_commits import SharedCommits
 from bulkjobs.domain.access.tenants import is_slug
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.remote.messages import Event

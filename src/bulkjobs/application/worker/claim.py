@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from bulkjobs.application.access.authority import authority_of
-from bulkjobs.application.remote.locked_job import REFERENCE, LockedRemoteJob, TrackedTarget
+from bulkjobs.application.remote.locked_remote_job import REFERENCE, LockedRemoteJob, TrackedTarget
 from bulkjobs.application.remote.other_jobs import conflicts_of, queues_of, superseded_of
 from bulkjobs.application.remote.routes import routes_of
 from bulkjobs.application.remote.secret_key import secrets_of
@@ -37,9 +37,14 @@ class Claim:
     spent: int = 0  # targets that were claimed, refused or parked
     _erases: dict[str, list[datetime]] = field(default_factory=dict)  # in a day, by connector
 
+    @property
+    def its_connectors(self) -> list[Connector]:
+        return [
+            each for name, each in self.connectors.items() if name in self.locked.job.connectors
+        ]
+
     def take(self, most: int) -> None:
-        locked, now = self.locked, self.locked.uow.now
-        its = [each for each in self.connectors.values() if each.name in locked.job.connectors]
+        locked, now, its = self.locked, self.locked.uow.now, self.its_connectors
         if its and all(pauses := [each.health.pause(now) for each in its]):
             self._rest(min(filter(None, pauses)))
         if (locked.job.state.rests_until or now) > now:

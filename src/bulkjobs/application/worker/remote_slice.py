@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from bulkjobs.application.locked_job import Step
-from bulkjobs.application.remote.locked_job import LockedRemoteJob
+from bulkjobs.application.remote.locked_remote_job import LockedRemoteJob
 from bulkjobs.application.remote.receipts import record_events
 from bulkjobs.application.worker.claim import Claim
 from bulkjobs.application.worker.context import NotOurs, Slice, WorkerContext
@@ -25,12 +25,8 @@ def dispatch_slice(worker: WorkerContext, due: DueJob, spent: int) -> Slice | No
     done = last = _dispatch(worker, due, spent)
     with suppress(Busy):
         while done and last and last.spent and last.still_due and not last.share_is_spent:
-            if not worker.stopping.is_set() and (
-                last := _dispatch(worker, due, spent + done.spent)
-            ):
-                done = done.followed_by(last)
-            else:
-                break
+            last = None if worker.stopping.is_set() else _dispatch(worker, due, spent + done.spent)
+            done = done.followed_by(last) if last else done
     return done
 
 
@@ -45,11 +41,11 @@ def _dispatch(worker: WorkerContext, due: DueJob, spent: int) -> Slice | None:
             locked = LockedRemoteJob(worker.context, uow, job)
             locked.expire()
             locked.save()
-            if not worker.context.can_send(job, connectors.values()):
+            claim = Claim(worker, locked, connectors)
+            if not worker.context.can_send(claim.its_connectors):
                 uow.commit()
                 raise NotOurs
             share = max(uow.tenant.limits.sweep_targets - spent, 1)
-            claim = Claim(worker, locked, connectors)
             claim.take(share)
             done, calls = Slice.of(uow, job, locked.save(), claim.spent, share), claim.calls
             uow.commit()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bulkjobs.application.remote.locked_job import LockedRemoteJob, TrackedTarget
+from bulkjobs.application.remote.locked_remote_job import LockedRemoteJob, TrackedTarget
 from bulkjobs.application.remote.pins import assign_pins
 from bulkjobs.application.remote.secret_key import opened
 from bulkjobs.domain.causes import Cause

@@ -7,11 +7,11 @@ from datetime import timedelta
 
 from bulkjobs.application.context import Caller
 from bulkjobs.application.jobs.find_job import find_job
-from bulkjobs.application.jobs.read_jobs import job, job_view
+from bulkjobs.application.jobs.read_jobs import connectors_of, job, job_view
 from bulkjobs.application.jobs.views import JobProgress, JobView
 from bulkjobs.application.worker.sweep import Worker, WorkerSettings
 from bulkjobs.domain.jobs.job import Job
-from bulkjobs.domain.jobs.lists import Sight
+from bulkjobs.domain.jobs.job_filters import Sight
 from bulkjobs.domain.notices import Topic
 from bulkjobs.domain.operations.write_back import WriteBack
 from bulkjobs.ports.storage import UnitOfWork
@@ -47,7 +47,7 @@ def _hand_over(me: Caller, job_ids: Sequence[str], progress: Progress | None) ->
 
     def is_handed_over(uow: UnitOfWork, job: Job, is_idle: bool) -> bool:
         nonlocal last_busy
-        if job.remote and not me.context.can_send(job, uow.connectors.all()):
+        if not me.context.can_send(connectors_of(uow, job)):
             return True
         if _is_busy(uow, job):
             last_busy = time.monotonic()

@@ -74,12 +74,11 @@ class User:
     active: bool = True
     permissions: frozenset[str] = frozenset()
     campuses: Campuses = frozenset()
+    wants_mail: bool = True  # about their own jobs and approvals
 
     @property
     def grant(self) -> Grant:
         return Grant(self.name, self.active, self.permissions, self.campuses)
-
-    wants_mail: bool = True  # about their own jobs and approvals
 
     @property
     def mail_address(self) -> str | None:

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from bulkjobs.domain.inventory.damage import damage
+from bulkjobs.domain.inventory.damaged_cells import damage
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.text import MAX_TEXT, has_control, quoted, tidy
 

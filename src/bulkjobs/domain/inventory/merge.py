@@ -14,10 +14,10 @@ from bulkjobs.domain.inventory.campuses import CampusBook
 from bulkjobs.domain.inventory.devices import Device, Values
 from bulkjobs.domain.inventory.fields import Field, FieldName
 from bulkjobs.domain.inventory.held_moves import moves_to_hold
+from bulkjobs.domain.inventory.import_terms import Terms, Words
 from bulkjobs.domain.inventory.imports import ADDED, Change, Update
 from bulkjobs.domain.inventory.rows import Exported, InventoryRow, Skipped
 from bulkjobs.domain.inventory.sources import SourceRecord
-from bulkjobs.domain.inventory.terms import Terms, Words
 from bulkjobs.domain.times import unless_future
 
 _CAMPUS, _TAG = FieldName.CAMPUS, FieldName.ASSET_TAG

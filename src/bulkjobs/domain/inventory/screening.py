@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from bulkjobs.domain.inventory.damage import looks_damaged
+from bulkjobs.domain.inventory.damaged_cells import looks_damaged
 from bulkjobs.domain.inventory.fields import FIELDS, FieldName, FieldSpec
 from bulkjobs.domain.inventory.rows import InventoryRow, Platform, Skipped
 from bulkjobs.domain.inventory.serials import defect, normalise
@@ -61,9 +61,8 @@ def screen(given: Iterable[InventoryRow]) -> Screened:
         elif serial in screened.rows:
             repeats[serial].append(row)
         else:
-            screened.rows[row.serial if serial == row.serial else serial] = (
-                row  # one string will do
-            )
+            key = row.serial if serial == row.serial else serial  # one string will do
+            screened.rows[key] = row
     for serial, others in repeats.items():
         _merge_repeats(serial, [screened.rows[serial], *others], screened)
     kept = [cell for cell in screened.left_out if cell.serial in screened.rows]

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from bulkjobs.domain.inventory.damage import damage
+from bulkjobs.domain.inventory.damaged_cells import damage
 from bulkjobs.domain.text import has_control
 
 MAX_SERIAL = 100

@@ -47,13 +47,6 @@ def derive_status(job: Job, now: datetime, next_due: datetime | None) -> Job:
         raise IllegalMove(f"a job from {state.status} to {status}")
     finished_at = None if tally.unfinished else state.finished_at or now
     hold, wake_at = _hold(job, now), _wake_at(job, now, next_due)
-    if (status, hold, wake_at, finished_at) == (
-        state.status,
-        state.hold,
-        state.wake_at,
-        state.finished_at,
-    ):
-        return job
     return job.with_state(status=status, hold=hold, wake_at=wake_at, finished_at=finished_at)
 
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from bulkjobs.domain.access.grants import Authority
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.answers import Answer
+from bulkjobs.domain.jobs.backoff import TOTAL_ATTEMPTS
 from bulkjobs.domain.jobs.confirmations import read_marks, write_marks
 from bulkjobs.domain.jobs.job import Job
-from bulkjobs.domain.jobs.targets import FAILED, TOTAL_ATTEMPTS, UNCERTAIN, Target, TargetState
+from bulkjobs.domain.jobs.targets import FAILED, UNCERTAIN, Target, TargetState
 from bulkjobs.domain.operations.base import Operation, RemoteOperation
 
 
@@ -104,13 +105,8 @@ def as_previewed(job: Job, decided: Decided, confirmation: str) -> Decided:
     shown = read_marks(f"retry {job.id}", confirmation)
     changed = nothing("It has changed since the preview. Preview the retry again.")
     return [
-        (
-            each,
-            changed
-            if decision.acts and shown.get(each.position) != _mark(each, decision)
-            else decision,
-        )
-        for each, decision in decided
+        (each, changed if does.acts and shown.get(each.position) != _mark(each, does) else does)
+        for each, does in decided
     ]
 
 

@@ -1,17 +1,13 @@
-"""One device in one job: its states, the moves between them, and its budget of attempts."""
+"""One device in one job: its states, and the moves between them."""
 
-import zlib
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.answers import Answer
-
-ROUND_ATTEMPTS = 3
-TOTAL_ATTEMPTS = 6
-FIRST_BACKOFF = timedelta(seconds=5)
+from bulkjobs.domain.jobs.backoff import ROUND_ATTEMPTS, TOTAL_ATTEMPTS, backoff
 
 
 class TargetStatus(StrEnum):
@@ -165,9 +161,3 @@ class TargetChange(NamedTuple):
     targets: Sequence[Target]
     state: TargetState
     result: Mapping[str, Any] | None = None
-
-
-def backoff(serial: str, faults: int) -> timedelta:
-    """About 5 s, then 10 s. The serial spreads them by a fifth either way, with no dice."""
-    spread = zlib.crc32(f"{serial}/{faults}".encode()) / 0xFFFFFFFF
-    return FIRST_BACKOFF * (1 << max(faults - 1, 0)) * (0.8 + 0.4 * spread)

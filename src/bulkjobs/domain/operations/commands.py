@@ -220,4 +220,5 @@ COMMANDS: tuple[type[RemoteOperation], ...] = (
     WipeUsers, Deprovision, MoveOrgUnit,
 )  # fmt: skip
 WIPES = frozenset(kind.name for kind in COMMANDS if kind.wipes)
+RENAMES = frozenset(kind.name for kind in COMMANDS if kind.renames)
 TRANSITIONS = frozenset(kind.name for kind in COMMANDS if kind.effect is Effect.TRANSITION)

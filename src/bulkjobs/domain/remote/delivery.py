@@ -10,19 +10,17 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 
 from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.jobs.backoff import ROUND_ATTEMPTS, TOTAL_ATTEMPTS, backoff
 from bulkjobs.domain.jobs.tally import IllegalMove
 from bulkjobs.domain.jobs.targets import (
     CANCELLED,
     FAILED,
     FINAL,
     PENDING,
-    ROUND_ATTEMPTS,
     RUNNING,
     SUCCEEDED,
-    TOTAL_ATTEMPTS,
     UNCERTAIN,
     TargetState,
-    backoff,
 )
 from bulkjobs.domain.operations.base import RemoteOperation
 from bulkjobs.domain.remote.attempts import Attempt

@@ -11,7 +11,7 @@ from bulkjobs.domain.inventory.fields import FieldName
 from bulkjobs.domain.inventory.rows import InventoryRow, Platform
 from bulkjobs.domain.jobs.answers import Answer
 from bulkjobs.domain.operations.base import RemoteOperation
-from bulkjobs.domain.remote.catalogue import ManagedApp
+from bulkjobs.domain.remote.profiles_and_apps import ManagedApp
 
 SERIAL_NUMBER = "SerialNumber"  # among the values of a query's answer
 

@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _run(list(arguments))
     except OSError as error:
         if error.errno == errno.ENOSPC and not error.filename:
-            from bulkjobs.entrypoints.scratch import scratch_folder
+            from bulkjobs.entrypoints.temporary_files import scratch_folder
 
             places = f"this command's output, or {scratch_folder()},"
             print(f"Error: The disk that holds {places} is full. Make room.", file=sys.stderr)

@@ -16,7 +16,7 @@ from bulkjobs.entrypoints.cli.exits import Misuse
 from bulkjobs.entrypoints.cli.framework import From
 from bulkjobs.entrypoints.cli.output import Output
 from bulkjobs.entrypoints.cli.parameters import Option
-from bulkjobs.entrypoints.scratch import scratch_folder
+from bulkjobs.entrypoints.temporary_files import scratch_folder
 
 if TYPE_CHECKING:
     from bulkjobs.entrypoints.files.reports import Export

@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from bulkjobs.domain.jobs.device_list import check_count
 from bulkjobs.domain.refusals import Refusal
+from bulkjobs.entrypoints.console.form_values import whole_number
 from bulkjobs.entrypoints.console.gate import Decorator, Handler
-from bulkjobs.entrypoints.console.typed import whole_number
 from bulkjobs.entrypoints.console.visit import Visit
 
 

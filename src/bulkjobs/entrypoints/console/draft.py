@@ -13,10 +13,10 @@ from bulkjobs.domain.inventory.serials import Entry
 from bulkjobs.domain.jobs.device_list import By
 from bulkjobs.domain.operations.base import Operation
 from bulkjobs.domain.refusals import Code, Refusal, invalid
+from bulkjobs.entrypoints.console.form_values import assignments, carried, local_time, whole_number
 from bulkjobs.entrypoints.console.hints import control_for
 from bulkjobs.entrypoints.console.list_box import ListBox, Upload
 from bulkjobs.entrypoints.console.tasks import Choice, Given, Task
-from bulkjobs.entrypoints.console.typed import assignments, carried, local_time, whole_number
 from bulkjobs.entrypoints.console.visit import Visit, own_id
 from bulkjobs.entrypoints.guardrails import percentage, wave_sizes
 

@@ -21,7 +21,7 @@ from bulkjobs.entrypoints.http.service import (
     claimed_tenant,
     service_of,
 )
-from bulkjobs.entrypoints.scratch import scratch_folder
+from bulkjobs.entrypoints.temporary_files import scratch_folder
 from bulkjobs.ports.faults import writing_to
 
 _FORM_FIELDS = 2_000

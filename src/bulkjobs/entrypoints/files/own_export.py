@@ -5,7 +5,7 @@ from typing import Any
 
 from bulkjobs.application.inventory.views import DeviceView
 from bulkjobs.domain.inventory import own_export
-from bulkjobs.domain.inventory.damage import damage
+from bulkjobs.domain.inventory.damaged_cells import damage
 from bulkjobs.domain.inventory.fields import FIELDS, FieldName
 from bulkjobs.domain.inventory.rows import Exported, InventoryRow, cells_of
 from bulkjobs.domain.inventory.serials import normalise

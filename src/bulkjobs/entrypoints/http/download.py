@@ -10,7 +10,7 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from bulkjobs.entrypoints.files.reports import Export, Format
-from bulkjobs.entrypoints.scratch import scratch_folder
+from bulkjobs.entrypoints.temporary_files import scratch_folder
 from bulkjobs.ports.faults import writing_to
 
 _CHUNK = 1 << 20

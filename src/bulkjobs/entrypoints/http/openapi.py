@@ -11,7 +11,7 @@ from bulkjobs.application.app import App
 from bulkjobs.domain.operations.base import Operation
 from bulkjobs.domain.refusals import Hint
 from bulkjobs.entrypoints.files.importing import FileReport
-from bulkjobs.entrypoints.http import lines
+from bulkjobs.entrypoints.http import json_lines
 from bulkjobs.entrypoints.http.hints import NextStep
 from bulkjobs.entrypoints.http.parameters import body_of
 from bulkjobs.entrypoints.http.problems import MEDIA_TYPE
@@ -67,7 +67,7 @@ def describe(web: FastAPI, app: App) -> Schema:
             kinds = app.operations.values()
             schemas[body_of(route).__name__]["oneOf"] = list(map(_submission_of, kinds))
         if route.lines:
-            readers: Any = [(id(each), "validation", each) for each in lines.readers(route)]
+            readers: Any = [(id(each), "validation", each) for each in json_lines.readers(route)]
             schemas |= TypeAdapter.json_schemas(readers, ref_template=_REFERENCE)[1]["$defs"]
     return document
 

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.entrypoints.http.request import ApiRequest
 from bulkjobs.entrypoints.http.service import claimed_tenant, service_of
-from bulkjobs.entrypoints.scratch import scratch_folder
+from bulkjobs.entrypoints.temporary_files import scratch_folder
 from bulkjobs.ports.faults import writing_to
 
 

@@ -7,7 +7,7 @@ from bulkjobs.adapters.connectors.apple.support import COMMANDS
 from bulkjobs.domain.inventory.rows import Platform
 from bulkjobs.domain.operations import commands
 from bulkjobs.domain.operations.base import RemoteOperation
-from bulkjobs.domain.remote.catalogue import ManagedApp
+from bulkjobs.domain.remote.profiles_and_apps import ManagedApp
 from tests.support.apple_devices import Device
 from tests.support.orders import REQUEST_TYPES, order_for
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bulkjobs.domain.inventory.damage import damage
+from bulkjobs.domain.inventory.damaged_cells import damage
 
 DAMAGED = {
     "an error": [

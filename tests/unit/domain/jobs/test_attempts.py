@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.jobs.backoff import backoff
 from bulkjobs.domain.jobs.tally import IllegalMove, Tally
 from bulkjobs.domain.jobs.targets import (
     CANCELLED,
@@ -16,7 +17,6 @@ from bulkjobs.domain.jobs.targets import (
     UNCERTAIN,
     TargetState,
     TargetStatus,
-    backoff,
 )
 
 NOW = datetime(2030, 1, 7, tzinfo=UTC)

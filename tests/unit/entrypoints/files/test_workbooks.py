@@ -10,7 +10,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bulkjobs.domain.inventory.damage import damage
+from bulkjobs.domain.inventory.damaged_cells import damage
 from bulkjobs.domain.inventory.serials import Entry
 from bulkjobs.domain.refusals import Refusal
 from bulkjobs.entrypoints.files.inventory import read_inventory

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from bulkjobs.application.inventory.views import HeldMove
 from bulkjobs.application.paging import every
 from bulkjobs.domain.access.grants import Permission
-from bulkjobs.entrypoints.cli.commands.device_care import Serial, care
+from bulkjobs.entrypoints.cli.commands.device_actions import Serial, care
 from bulkjobs.entrypoints.cli.exporting import Destination
 from bulkjobs.entrypoints.cli.framework import From, Group
 from bulkjobs.entrypoints.cli.output import Columns

@@ -14,7 +14,7 @@ from bulkjobs.application.paging import every
 from bulkjobs.domain.jobs import targets
 from bulkjobs.domain.jobs.breakdown import Column
 from bulkjobs.domain.jobs.job import Hold
-from bulkjobs.domain.jobs.lists import JobFilter
+from bulkjobs.domain.jobs.job_filters import JobFilter
 from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.cli.exits import ExitStatus
 from bulkjobs.entrypoints.cli.exporting import Destination

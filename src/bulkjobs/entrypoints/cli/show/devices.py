@@ -2,7 +2,7 @@
 
 import shlex
 
-from bulkjobs.application.inventory.keep import Kept
+from bulkjobs.application.inventory.keep_values import Kept
 from bulkjobs.application.inventory.views import (
     DeviceDetail,
     DeviceView,

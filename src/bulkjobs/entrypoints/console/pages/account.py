@@ -6,8 +6,8 @@ from starlette.responses import Response
 
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.entrypoints.console.asking import ask, is_sure
+from bulkjobs.entrypoints.console.form_values import whole_number
 from bulkjobs.entrypoints.console.gate import Pages
-from bulkjobs.entrypoints.console.typed import whole_number
 from bulkjobs.entrypoints.console.visit import Visit
 
 pages = Pages()

@@ -8,8 +8,8 @@ from starlette.responses import Response
 from bulkjobs.application.inventory.audit_trail import AuditOptions
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.refusals import Refusal
+from bulkjobs.entrypoints.console.form_values import local_time
 from bulkjobs.entrypoints.console.gate import Pages
-from bulkjobs.entrypoints.console.typed import local_time
 from bulkjobs.entrypoints.console.visit import Visit
 from bulkjobs.entrypoints.files.reports import export_audit
 from bulkjobs.entrypoints.http.service import FILES

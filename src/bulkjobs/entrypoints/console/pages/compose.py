@@ -6,16 +6,16 @@ from typing import Any
 from pydantic import TypeAdapter
 from starlette.responses import JSONResponse, Response
 
-from bulkjobs.application.remote.catalogue import Sendable
 from bulkjobs.application.remote.connector_states import ConnectorState
+from bulkjobs.application.remote.profiles_and_apps import Sendable
 from bulkjobs.domain.inventory.fields import FIELDS, JOB_FIELDS
 from bulkjobs.domain.operations.commands import DEPROVISION_REASONS, QUERIES
 from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.entrypoints.console.draft import Draft
+from bulkjobs.entrypoints.console.form_values import carried
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.rendering import menu
 from bulkjobs.entrypoints.console.tasks import Choice
-from bulkjobs.entrypoints.console.typed import carried
 from bulkjobs.entrypoints.console.visit import Visit
 from bulkjobs.entrypoints.http.limits import MAX_BODY_BYTES
 

@@ -12,12 +12,12 @@ from bulkjobs.domain.inventory.serials import Entry, normalise
 from bulkjobs.domain.jobs.device_list import By, check_count
 from bulkjobs.domain.refusals import Refusal
 from bulkjobs.domain.text import counted
-from bulkjobs.entrypoints.console import at_once
+from bulkjobs.entrypoints.console import direct_changes
 from bulkjobs.entrypoints.console.draft import Draft
+from bulkjobs.entrypoints.console.form_values import carried, whole_number
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.pages.compose import is_outage, show_form
 from bulkjobs.entrypoints.console.rendering import device_path
-from bulkjobs.entrypoints.console.typed import carried, whole_number
 from bulkjobs.entrypoints.console.visit import Visit
 from bulkjobs.entrypoints.files.lists import EVERY_FIELD
 
@@ -76,7 +76,7 @@ def _confirm(visit: Visit, draft: Draft) -> Response:
 
 
 def _change_at_once(visit: Visit, draft: Draft, entries: Sequence[Entry]) -> Response:
-    change, given = at_once.CHANGES[draft.choice.key], draft.given()
+    change, given = direct_changes.CHANGES[draft.choice.key], draft.given()
     confirm = {"confirm": visit.text("confirm")} if change.is_held_to_preview else {}
     done = change.use_case(visit.me, entries, **given, **confirm).items
     path = device_path(done[0].serial) if len(done) == 1 else change.lands_on
@@ -94,7 +94,7 @@ def show_preview(visit: Visit, draft: Draft, refusal: Refusal | None = None) -> 
         draft=draft,
         operation=draft.operation(visit.site.app) if is_job else None,
         options=draft.options() if is_job else None,
-        change=None if is_job else at_once.CHANGES[draft.choice.key],
+        change=None if is_job else direct_changes.CHANGES[draft.choice.key],
         unused_rows=draft.unused_rows(),
         preview=preview,
         previewed=[
@@ -131,7 +131,7 @@ def _sift(visit: Visit, draft: Draft) -> tuple[Preview | None, list[Obstacle]]:
 
 def _preview(visit: Visit, draft: Draft, entries: Sequence[Entry]) -> Preview:
     if not draft.choice.kind:
-        return at_once.preview(visit.me, draft, entries)
+        return direct_changes.preview(visit.me, draft, entries)
     return visit.me.preview(draft.operation(visit.site.app), entries, **draft.options())
 
 

@@ -10,9 +10,9 @@ from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.refusals import Refusal, invalid
 from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.console.asking import check_typed_count, refused_on
+from bulkjobs.entrypoints.console.form_values import assignments
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.hints import control_for
-from bulkjobs.entrypoints.console.typed import assignments
 from bulkjobs.entrypoints.console.visit import Visit
 from bulkjobs.entrypoints.files.importing import FileReport, import_file
 from bulkjobs.entrypoints.files.reports import export_import

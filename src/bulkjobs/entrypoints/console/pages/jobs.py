@@ -10,7 +10,7 @@ from starlette.responses import Response
 from bulkjobs.application.inventory.views import HistoryItem
 from bulkjobs.application.jobs.views import JobView, Preview
 from bulkjobs.domain.access.grants import Permission
-from bulkjobs.domain.jobs.lists import JobFilter
+from bulkjobs.domain.jobs.job_filters import JobFilter
 from bulkjobs.domain.refusals import Refusal
 from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.console.gate import Pages

@@ -9,7 +9,7 @@ from bulkjobs.application.app import App, Session
 from bulkjobs.application.paging import MAX_PAGE, Page
 from bulkjobs.domain.operations.base import Operation
 from bulkjobs.domain.refusals import invalid
-from bulkjobs.entrypoints.http import lines
+from bulkjobs.entrypoints.http import json_lines
 from bulkjobs.entrypoints.http.inputs import Body
 from bulkjobs.entrypoints.http.parameters import declared, name_of, named
 from bulkjobs.entrypoints.http.routing import ApiRouter
@@ -31,7 +31,7 @@ def routers() -> Iterator[ApiRouter]:
                 methods=[route.method],
                 status_code=route.status,
                 response_model=route.shows or route.answer,
-                openapi_extra=lines.described(route) if route.lines else None,
+                openapi_extra=json_lines.described(route) if route.lines else None,
                 threads=FILES if route.is_slow else CALLS,
             )
         yield router
@@ -67,7 +67,7 @@ def _arguments(
     if body:
         arguments |= body.given()
     if upload:
-        arguments |= lines.read(route, upload)
+        arguments |= json_lines.read(route, upload)
     if app:
         arguments["operation"] = app.operation(arguments["operation"], arguments.pop("input", {}))
     if idempotency_key is not None:

@@ -6,8 +6,8 @@ from bulkjobs.application.app import Admin
 from bulkjobs.domain.refusals import Refusal, invalid
 from bulkjobs.domain.text import quoted
 from bulkjobs.entrypoints.console.asking import refused_on
+from bulkjobs.entrypoints.console.form_values import whole_number
 from bulkjobs.entrypoints.console.gate import Pages
-from bulkjobs.entrypoints.console.typed import whole_number
 from bulkjobs.entrypoints.console.visit import Visit
 
 pages = Pages()

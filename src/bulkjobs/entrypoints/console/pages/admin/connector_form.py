@@ -10,9 +10,9 @@ from bulkjobs.application.remote.connector_setup import ConnectorOptions
 from bulkjobs.application.remote.connectors import ConnectorView, KindView
 from bulkjobs.domain.refusals import Refusal
 from bulkjobs.entrypoints.console.asking import ask, is_sure, refused_on
+from bulkjobs.entrypoints.console.form_values import assignments, local_time
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.pages.admin.connectors import connector_named, kinds_of
-from bulkjobs.entrypoints.console.typed import assignments, local_time
 from bulkjobs.entrypoints.console.visit import Visit
 
 pages = Pages()

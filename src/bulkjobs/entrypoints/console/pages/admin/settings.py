@@ -9,8 +9,8 @@ from bulkjobs.domain.access.tenants import Limits
 from bulkjobs.domain.refusals import Refusal
 from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.console.asking import ask, is_sure, refused_on
+from bulkjobs.entrypoints.console.form_values import whole_number
 from bulkjobs.entrypoints.console.gate import Pages
-from bulkjobs.entrypoints.console.typed import whole_number
 from bulkjobs.entrypoints.console.visit import Visit
 from bulkjobs.entrypoints.http.service import FILES
 

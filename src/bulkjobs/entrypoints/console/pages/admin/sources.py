@@ -7,8 +7,8 @@ from bulkjobs.domain.inventory.fields import FIELDS
 from bulkjobs.domain.inventory.sources import USUAL_FIELDS, Source, checked_source
 from bulkjobs.domain.refusals import Refusal, invalid
 from bulkjobs.entrypoints.console.asking import refused_on
+from bulkjobs.entrypoints.console.form_values import assignments
 from bulkjobs.entrypoints.console.gate import Pages
-from bulkjobs.entrypoints.console.typed import assignments
 from bulkjobs.entrypoints.console.visit import Visit
 
 pages = Pages()

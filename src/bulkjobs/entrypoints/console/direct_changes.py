@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from bulkjobs.application.app import Session
-from bulkjobs.application.inventory.keep import Kept
+from bulkjobs.application.inventory.keep_values import Kept
 from bulkjobs.application.inventory.views import DeviceView
 from bulkjobs.application.jobs.views import FieldChange, Preview, PreviewItem
 from bulkjobs.domain.inventory.serials import Entry

@@ -7,7 +7,7 @@ from bulkjobs.application.context import Caller, Scope, record
 from bulkjobs.application.remote.secret_key import secrets_of
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.refusals import Code, Refusal, invalid
-from bulkjobs.domain.remote.catalogue import MAX_PROFILE_BYTES, ManagedApp, Profile
+from bulkjobs.domain.remote.profiles_and_apps import MAX_PROFILE_BYTES, ManagedApp, Profile
 from bulkjobs.domain.text import checked_text, quoted
 from bulkjobs.domain.urls import checked_url
 from bulkjobs.ports.storage import Gate

@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from bulkjobs.application.remote.catalogue import ProfileView
-from bulkjobs.domain.remote.catalogue import ManagedApp
+from bulkjobs.application.remote.profiles_and_apps import ProfileView
+from bulkjobs.domain.remote.profiles_and_apps import ManagedApp
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
