@@ -1,17 +1,20 @@
 """The faults. Each repairs what it broke, and returns whether anything was there to meet it."""
 
 import random
-import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from datetime import UTC, datetime, timedelta
-
-import psycopg
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 
 from tests.faults import full_disk
-from tests.faults.api import is_up
-from tests.faults.processes import Process, until_started
+from tests.faults.process_faults import (
+    freeze_worker,
+    give_server_wrong_key,
+    give_worker_wrong_key,
+    kill_server,
+    kill_worker,
+    restart_server,
+)
 from tests.faults.proxy import CuttingProxy, Fate
 from tests.faults.rig import LEASE, Rig
 from tests.faults.waiting import wait_for
@@ -25,91 +28,16 @@ from tests.support.vendors.traffic import Fault as VendorFault
 Injection = Callable[[Rig, random.Random], bool]
 
 _PATIENCE = 3.0  # seconds for which a fault waits to be met
-_WRONG_KEY = "B" * 43 + "="
 _TERMINATE = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE usename = %s AND (state <> 'idle' OR random() < %s)"""
-_BUSY = """
-    SELECT application_name FROM pg_stat_activity
-    WHERE application_name = ANY (%s) AND backend_xid IS NOT NULL"""
 _UNREACHED = "SELECT 1 FROM bulkjobs.attempts WHERE outcome = 'unreached' AND claimed_at > %s"
-_LEFT_TO_OTHERS = "SELECT 1 FROM bulkjobs.targets WHERE cause = 'key_elsewhere' AND due_at > %s"
 _VENDOR_MISHAPS = [each for each in VendorFault if each is not VendorFault.THROTTLED]
 _LOCKS = (
     """SELECT FROM bulkjobs.devices WHERE tenant_id = '{tenant}' AND random() < 0.03
        FOR NO KEY UPDATE SKIP LOCKED""",
     "LOCK TABLE bulkjobs.devices IN SHARE MODE",
 )
-
-
-def kill_worker(rig: Rig, chance: random.Random) -> bool:
-    worker = _caught_writing(rig, rig.workers, chance)
-    worker.kill_and_restart()
-    return True
-
-
-def kill_server(rig: Rig, chance: random.Random) -> bool:
-    server = _caught_writing(rig, rig.servers, chance)
-    server.kill_and_restart()
-    return is_up(server)
-
-
-def restart_server(rig: Rig, chance: random.Random) -> bool:
-    server = _caught_writing(rig, rig.servers, chance)
-    server.restart()
-    return is_up(server)
-
-
-def give_server_wrong_key(rig: Rig, chance: random.Random) -> bool:
-    """It is sent an unlock token, which is a secret to be sealed."""
-    server = chance.choice(rig.servers)
-    with server.misconfigured(BULKJOBS_SECRET_KEY=_WRONG_KEY):
-        for district in rig.districts:
-            if isinstance(district.mdm, FakeNanoMdm):
-                district.renew_unlock_token(chance.choice(district.ipads), rig.api, server)
-        time.sleep(chance.uniform(0, 1))
-    rig.look()
-    return is_up(server)
-
-
-def give_worker_wrong_key(rig: Rig, chance: random.Random) -> bool:
-    """It is met once the worker has come to a command that needs a secret."""
-    worker = chance.choice(rig.workers)
-
-    def is_met() -> bool:
-        for district in rig.districts:
-            district.lock(chance.choice(district.devices))
-        return _finds(rig, _LEFT_TO_OTHERS, since)
-
-    until_started(worker)
-    with worker.misconfigured(BULKJOBS_SECRET_KEY=_WRONG_KEY):
-        since = datetime.now(UTC) + timedelta(seconds=5)  # for which it leaves one to the others
-        until_started(worker)
-        was_met = wait_for(is_met, 3 * _PATIENCE, every=0.4)
-    rig.look()
-    return was_met
-
-
-def freeze_worker(rig: Rig, chance: random.Random) -> bool:
-    worker = _caught_writing(rig, rig.workers, chance)
-    worker.signal(signal.SIGSTOP)
-    time.sleep(LEASE + chance.uniform(0.2, 1.5))
-    worker.signal(signal.SIGCONT)
-    return True
-
-
-def _caught_writing(rig: Rig, processes: list[Process], chance: random.Random) -> Process:
-    """One that is writing now, or was a moment ago and may be sending; failing that, any."""
-    by_name = {process.name: process for process in processes}
-    victim, delay = chance.choice(processes), chance.choice((0, 0, 0.01, 0.04))
-    with suppress(psycopg.OperationalError), rig.superuser() as connection:
-        give_up = time.monotonic() + 1
-        while time.monotonic() < give_up:
-            if busy := connection.execute(_BUSY, [list(by_name)]).fetchone():
-                time.sleep(delay)
-                return by_name[busy[0]]
-            time.sleep(0.005)
-    return victim
 
 
 def crash_database(rig: Rig, chance: random.Random) -> bool:
@@ -181,7 +109,7 @@ def stop_mdm(rig: Rig, chance: random.Random) -> bool:
     since = datetime.now(UTC)
     for mdm in _servers(rig):
         mdm.go_down()
-    was_met = wait_for(lambda: _finds(rig, _UNREACHED, since), _PATIENCE, every=0.4)
+    was_met = wait_for(lambda: rig.finds(_UNREACHED, since), _PATIENCE, every=0.4)
     for mdm in _servers(rig):
         mdm.come_up()
     return was_met
@@ -247,12 +175,6 @@ def _servers(rig: Rig) -> list[FakeMdm]:
 
 def _until_enqueued(servers: list[FakeMdm]) -> bool:
     return _until_more(lambda: sum(mdm.requests["enqueue"] for mdm in servers), 8)
-
-
-def _finds(rig: Rig, query: str, since: datetime) -> bool:
-    with suppress(psycopg.OperationalError), rig.superuser() as connection:
-        return bool(connection.execute(query, [since]).fetchone())
-    return False
 
 
 def _until_more(count: Callable[[], int], enough: int) -> bool:

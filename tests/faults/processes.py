@@ -21,7 +21,6 @@ class Process:
         self, name: str, arguments: Sequence[str], environ: Mapping[str, str], folder: Path
     ) -> None:
         self.name, self.log = name, folder / f"{name}.log"
-        self.starts = 0
         self.deaths = 0  # that nobody asked for
         self.bad_stops = 0  # when it was asked to
         # By the steady clock, the ends of its latest kill and of its latest wrong settings.
@@ -84,12 +83,16 @@ class Process:
         except subprocess.TimeoutExpired:
             return False
 
+    def wait_until_it_works(self) -> None:
+        """For a worker, which until then has no handler for a request to stop."""
+        wait_for(lambda: b"worker started" in self.log.read_bytes()[self._logged_before :], 60)
+
     def _kill(self) -> None:
         self._child.kill()
         self._child.wait()
 
     def start(self, **variables: str) -> None:
-        self.starts += 1
+        self._logged_before = self.log.stat().st_size
         self._child = self._spawn(self._command, {**self._environ, **variables})
 
     def _spawn(self, command: list[str], environ: dict[str, str]) -> subprocess.Popen:
@@ -97,11 +100,6 @@ class Process:
             return subprocess.Popen(
                 command, env=environ, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
-
-
-def until_started(worker: Process) -> None:
-    """Until then it has no handler for a request to stop."""
-    wait_for(lambda: worker.log.read_bytes().count(b"worker started") >= worker.starts, 60)
 
 
 def reserve(port: int = 0) -> socket.socket:

@@ -13,7 +13,6 @@ from tests.faults.checker import check
 from tests.faults.checker.evidence import Row, Tables, Violation
 from tests.faults.checker.isolation import strangers_are_hidden
 from tests.faults.clients import Client
-from tests.faults.processes import until_started
 from tests.faults.rig import Rig
 from tests.faults.servers import Server
 from tests.faults.usage import FEWEST_SAMPLES, Usage, early_and_late, growth
@@ -131,7 +130,7 @@ def _come_to_rest(rig: Rig) -> Iterator[Violation]:
         # A look-up can bring an erase's answer, and so new work, just as the workers stop.
         while not stuck and unsettled():
             rig.workers[0].start()
-            until_started(rig.workers[0])
+            rig.workers[0].wait_until_it_works()
             settles()
             rig.workers[0].stop()
     yield from (Violation("work gets finished", f"{each} never settled") for each in stuck)

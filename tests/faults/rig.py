@@ -70,6 +70,11 @@ class Rig:
     def superuser(self) -> psycopg.Connection:
         return psycopg.connect(self.superuser_url, autocommit=True)
 
+    def finds(self, query: str, *parameters: object) -> bool:
+        with suppress(psycopg.OperationalError), self.superuser() as connection:
+            return bool(connection.execute(query, parameters).fetchone())
+        return False
+
     def connections(self, process: Process) -> int:
         query = "SELECT count(*) FROM pg_stat_activity WHERE application_name = %s"
         with self.superuser() as connection:
