@@ -6,7 +6,7 @@ from typing import Protocol
 
 from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.audit import ActionCount, AuditEntry, AuditFilter
-from bulkjobs.domain.inventory.devices import Device, DeviceFilter, Held, Values
+from bulkjobs.domain.inventory.devices import Device, DeviceFilter, Fields, Values
 from bulkjobs.domain.inventory.fields import Edit, FieldName, Stamp
 from bulkjobs.domain.inventory.import_traces import Trace
 from bulkjobs.domain.inventory.imports import Import
@@ -38,7 +38,7 @@ class Devices(Protocol):
 
     def lock_fields(
         self, names: Sequence[FieldName], serials: Collection[str], *, skip_locked: bool
-    ) -> dict[str, Held]:
+    ) -> dict[str, Fields]:
         """Unless told to skip them, waits briefly for locked ones and then raises `Transient`."""
 
     def save_field(self, name: FieldName, stamp: Stamp, edits: Mapping[str, Edit]) -> None: ...

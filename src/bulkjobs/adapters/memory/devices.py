@@ -6,7 +6,7 @@ from datetime import datetime
 from bulkjobs.adapters.memory.jobs import MemoryTargets
 from bulkjobs.adapters.memory.tables import Store, within
 from bulkjobs.domain.access.grants import Campuses
-from bulkjobs.domain.inventory.devices import SEARCHED, Device, DeviceFilter, Held, Values
+from bulkjobs.domain.inventory.devices import SEARCHED, Device, DeviceFilter, Fields, Values
 from bulkjobs.domain.inventory.fields import Edit, Field, FieldName, Stamp
 from bulkjobs.domain.inventory.sources import disagreements
 from bulkjobs.domain.inventory.tags import tag_key
@@ -45,7 +45,7 @@ class MemoryDevices(Store):
 
     def lock_fields(
         self, names: Sequence[FieldName], serials: Collection[str], *, skip_locked: bool
-    ) -> dict[str, Held]:
+    ) -> dict[str, Fields]:
         return {s: tuple(map(each.field, names)) for s, each in self.get(serials).items()}
 
     def save_field(self, name: FieldName, stamp: Stamp, edits: Mapping[str, Edit]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.transaction import array
 from bulkjobs.adapters.postgres.value_index import KEYS
-from bulkjobs.domain.inventory.devices import Device, Held
+from bulkjobs.domain.inventory.devices import Device, Fields
 from bulkjobs.domain.inventory.fields import FIELDS, NO_VALUE, Field, FieldName, Stamp
 
 _TIMES = ("last_seen", "retired_at", "verified_at")
@@ -64,7 +64,7 @@ def arrays(devices: Sequence[Device]) -> dict[str, str]:
 
 
 @lru_cache(maxsize=256)
-def fields_in(names: tuple[FieldName, ...], cells: Row) -> Held:
+def fields_in(names: tuple[FieldName, ...], cells: Row) -> Fields:
     """From the cells of `columns_of`, which most devices of a slice have in common."""
     return tuple([_field(*cells[span]) for span in _spans(names)])
 

@@ -13,7 +13,7 @@ from bulkjobs.adapters.postgres.records import OWN_TENANT, batches
 from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array, as_json
 from bulkjobs.adapters.postgres.value_index import KEYS, LAST_LETTER, LISTED, ValueIndex, key_of_tag
 from bulkjobs.domain.access.grants import Campuses
-from bulkjobs.domain.inventory.devices import SEARCHED, Device, DeviceFilter, Held, Values
+from bulkjobs.domain.inventory.devices import SEARCHED, Device, DeviceFilter, Fields, Values
 from bulkjobs.domain.inventory.fields import JOB_FIELDS, Edit, FieldName, Stamp
 from bulkjobs.domain.inventory.tags import tag_key
 
@@ -109,7 +109,7 @@ class PostgresDevices:
 
     def lock_fields(
         self, names: Sequence[FieldName], serials: Collection[str], *, skip_locked: bool
-    ) -> dict[str, Held]:
+    ) -> dict[str, Fields]:
         if foreseen := self._sql.recall("fields", names := tuple(names), *serials):
             return dict(foreseen)
         # FOR UPDATE would deadlock with the foreign key checks of a submission.

@@ -62,10 +62,10 @@ _SAVE_ALIKE = f"""
     UPDATE bulkjobs.targets
     SET ({_STATE}) = ({_GIVEN_STATE}), notable = %(notable)s, result = new.result
     FROM (
-        SELECT %(job)s::uuid AS job_id, unnest((%(positions)s::int[])[first:last]) AS position,
-               result
+        SELECT %(job)s::uuid AS job_id, unnest((%(positions)s::int[])[passed + 1:last])
+               AS position, result
         FROM (
-            SELECT unnest(%(bounds)s::int[]) + 1 AS first, unnest((%(bounds)s::int[])[2:]) AS last,
+            SELECT unnest(%(bounds)s::int[]) AS passed, unnest((%(bounds)s::int[])[2:]) AS last,
                    json_array_elements(%(results)s) AS result
         ) AS alike LIMIT %(many)s
     ) AS new

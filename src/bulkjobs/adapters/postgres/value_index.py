@@ -31,9 +31,9 @@ LISTED = [name for name in FIELDS if name not in (FieldName.CAMPUS, *KEYS)]
 
 _ADD = f"""
     INSERT INTO bulkjobs.value_index (tenant_id, field, key, first, serials)
-    SELECT own, %(field)s, key, serials[1], serials FROM {OWN_TENANT}, (
+    SELECT own, %(field)s, key, (serials::text[])[1], serials::text[] FROM {OWN_TENANT}, (
         SELECT json_array_elements_text(%(keys)s) AS key,
-               json_array_elements_text(%(serials)s)::text[] AS serials
+               json_array_elements_text(%(serials)s) AS serials
     ) AS new"""
 _OF_FIELD = "WHERE tenant_id = %(tenant)s AND field = %(field)s"
 

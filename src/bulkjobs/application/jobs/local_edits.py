@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from bulkjobs.domain.inventory.devices import Device, Held
+from bulkjobs.domain.inventory.devices import Device, Fields
 from bulkjobs.domain.inventory.sources import leaders_word
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.jobs.targets import Target
@@ -29,8 +29,8 @@ def edits_of(
 
 
 def with_leaders_words(
-    uow: UnitOfWork, operation: FieldOperation, fields: dict[str, Held]
-) -> dict[str, Held]:
+    uow: UnitOfWork, operation: FieldOperation, fields: dict[str, Fields]
+) -> dict[str, Fields]:
     if not operation.releases:
         return fields
     records = {(each.serial, each.source): each for each in uow.source_records.of_devices(fields)}

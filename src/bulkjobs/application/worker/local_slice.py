@@ -11,7 +11,7 @@ from bulkjobs.application.locked_job import LockedJob
 from bulkjobs.application.worker.context import Slice, WorkerContext
 from bulkjobs.application.worker.tag_swaps import keep_tags_apart
 from bulkjobs.domain.causes import Cause
-from bulkjobs.domain.inventory.devices import Held
+from bulkjobs.domain.inventory.devices import Fields
 from bulkjobs.domain.inventory.fields import FieldName
 from bulkjobs.domain.jobs import local_slice as local
 from bulkjobs.domain.jobs.targets import Target
@@ -112,7 +112,7 @@ def _run(worker: WorkerContext, due: DueJob, spent: int, attempt: _Try) -> Slice
 
 def _lock(
     uow: UnitOfWork, operation: FieldOperation, targets: Sequence[Target], attempt: _Try
-) -> dict[str, Held]:
+) -> dict[str, Fields]:
     serials = [target.serial for target in targets]
     fields = uow.devices.lock_fields(
         operation.field_names, serials, skip_locked=attempt.skip_locked

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from bulkjobs.domain.inventory.devices import Held
+from bulkjobs.domain.inventory.devices import Fields
 from bulkjobs.domain.inventory.fields import FieldName
 from bulkjobs.domain.inventory.tags import clashes, tag_key
 from bulkjobs.domain.jobs.job import Job
@@ -19,8 +19,8 @@ def keep_tags_apart(
     job: Job,
     operation: FieldOperation,
     targets: Sequence[Target],
-    fields: dict[str, Held],
-    lock: Callable[[Sequence[Target]], dict[str, Held]],
+    fields: dict[str, Fields],
+    lock: Callable[[Sequence[Target]], dict[str, Fields]],
     decide: Callable[..., Applied],
 ) -> tuple[list[Target], Applied]:
     """It takes in the job's targets that now bear those tags, so a swap is never half done."""

@@ -10,7 +10,7 @@ from bulkjobs.domain.inventory.rows import Platform
 
 _CAMPUS = FieldName.CAMPUS  # reading it off the enum each time is slow
 Values = Mapping[FieldName, str | None]
-Held = tuple[Field, ...]  # the fields of one device that an operation names, in its order
+Fields = tuple[Field, ...]  # the fields of one device that an operation names, in its order
 
 
 class Device(NamedTuple):

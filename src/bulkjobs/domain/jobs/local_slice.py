@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from bulkjobs.domain.access.grants import Authority
 from bulkjobs.domain.audit import Act, AuditEntry
 from bulkjobs.domain.causes import Cause
-from bulkjobs.domain.inventory.devices import Held
+from bulkjobs.domain.inventory.devices import Fields
 from bulkjobs.domain.inventory.fields import Edit, FieldName
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.jobs.targets import CANCELLED, FAILED, SUCCEEDED, Target, TargetChange
@@ -28,7 +28,7 @@ def apply(
     operation: FieldOperation,
     authority: Authority,
     targets: Sequence[Target],
-    fields: Mapping[str, Held],
+    fields: Mapping[str, Fields],
     now: datetime,
     tag_is_taken: Set[str] = frozenset(),
 ) -> Applied:
@@ -68,7 +68,7 @@ def charged(target: Target, now: datetime, cause: Cause) -> TargetChange:
     return TargetChange([target], target.state.attempted().backed_off(target.serial, now, cause))
 
 
-def _result(names: Sequence[FieldName], held: Held, edits: Edits) -> Result:
+def _result(names: Sequence[FieldName], held: Fields, edits: Edits) -> Result:
     changes = {
         name.value: {"before": field.value, "after": edit.value, "was_manual": field.manual}
         for name, field in zip(names, held, strict=True)
