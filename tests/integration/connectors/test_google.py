@@ -13,11 +13,11 @@ from bulkjobs.domain.operations.commands import Restart
 from bulkjobs.domain.operations.write_back import WriteBack
 from bulkjobs.domain.refusals import Refusal
 from bulkjobs.domain.remote.messages import CommandRequest, SendOutcome
-from bulkjobs.entrypoints.files.inventory import read_inventory
 from bulkjobs.ports.gateway import ReadFailed
 from tests.integration.connectors.calls import send
 from tests.support.gateways import connector_for
 from tests.support.loopback import Loopback, Response
+from tests.support.reading import read_inventory
 from tests.support.vendors.google import FakeGoogle, error
 from tests.support.vendors.google_accounts import FULL_SCOPE, READ_SCOPE, signing_key
 from tests.support.vendors.traffic import Call, Fault

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from bulkjobs.adapters.postgres import pipeline
 from bulkjobs.adapters.postgres.database import Database
 from bulkjobs.adapters.postgres.transaction import Transaction, array
-from bulkjobs.entrypoints.files.inventory import read_inventory
 from bulkjobs.ports.faults import Unavailable
 from tests.support.postgres import OWNER
+from tests.support.reading import read_inventory
 from tests.support.reruns import migrated
 
 ECHO = "SELECT %(text)s::text"

@@ -57,21 +57,13 @@ class Inventory:
     vendor: Vendor | None = None
 
 
-def read_inventory(
-    data: bytes,
-    *,
-    columns: Mapping[str, str] = {},
-    encoding: str | None = None,
-    sheet: str | None = None,
-) -> Inventory:
-    """The file's devices in order. `columns` maps a field to a header that we do not know."""
-    return inventory_in(Layout(data, encoding, sheet), columns)
-
-
 def inventory_in(
     layout: Layout, columns: Mapping[str, str], supplies: Set[str] = USUAL_FIELDS
 ) -> Inventory:
-    """Of the fields that a source may supply, only `supplies` and those in `columns` are read."""
+    """The file's devices in order. `columns` maps a field to a header that we do not know.
+
+    Of the fields that a source may supply, only `supplies` and those in `columns` are read.
+    """
     layout.vocabulary = Vocabulary(columns)
     if not (header := layout.header("serial")):
         return _from_bare_list(layout)

@@ -18,11 +18,11 @@ from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.domain.text import has_control
 from bulkjobs.entrypoints.files import source
 from bulkjobs.entrypoints.files.dates import read_dates
-from bulkjobs.entrypoints.files.inventory import read_inventory
 from bulkjobs.entrypoints.files.layout import MAX_COLUMNS
 from bulkjobs.entrypoints.files.lists import read_list
 from bulkjobs.entrypoints.files.source import MAX_BYTES, read_source
 from bulkjobs.entrypoints.files.workbooks.sheets import MAX_UNPACKED_BYTES
+from tests.support.reading import read_inventory
 from tests.unit.entrypoints.files.workbooks import Drawing, workbook, xlsx
 
 PIECES = [
@@ -165,7 +165,7 @@ def test_a_workbook_that_is_one_vast_merged_cell():
 UNDER_A_CAP = """
 import resource
 from bulkjobs.domain.refusals import Refusal
-from bulkjobs.entrypoints.files.inventory import read_inventory
+from tests.support.reading import read_inventory
 from bulkjobs.entrypoints.files.source import read_source
 
 resource.setrlimit(resource.RLIMIT_AS, (200_000_000, 200_000_000))

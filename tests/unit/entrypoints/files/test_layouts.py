@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bulkjobs.domain.inventory.screening import screen
 from bulkjobs.domain.refusals import Refusal
-from bulkjobs.entrypoints.files.inventory import read_inventory
+from tests.support.reading import read_inventory
 from tests.unit.entrypoints.files.workbooks import workbook
 
 LIST = "Serial,Room\nQX1,Café\n0042,Übungsraum 2\n"

@@ -5,7 +5,7 @@ import pytest
 from bulkjobs.domain.inventory.platforms import read_platform
 from bulkjobs.domain.inventory.rows import Platform
 from bulkjobs.entrypoints.files.dates import read_dates
-from bulkjobs.entrypoints.files.inventory import read_inventory
+from tests.support.reading import read_inventory
 
 SEEN = datetime(2025, 5, 16, 15, 0, tzinfo=UTC)
 

@@ -7,7 +7,7 @@ import pytest
 from bulkjobs.domain.inventory.rows import InventoryRow, Platform
 from bulkjobs.domain.inventory.screening import screen
 from bulkjobs.domain.refusals import Refusal
-from bulkjobs.entrypoints.files.inventory import read_inventory
+from tests.support.reading import read_inventory
 
 SEEN = datetime(2025, 5, 6, 7, 8, 9, tzinfo=UTC)
 UUID = "11111111-2222-4333-8444-555555555555"

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from bulkjobs.domain.inventory.damaged_cells import damage
 from bulkjobs.domain.inventory.serials import Entry
 from bulkjobs.domain.refusals import Refusal
-from bulkjobs.entrypoints.files.inventory import read_inventory
 from bulkjobs.entrypoints.files.lists import read_list
 from bulkjobs.entrypoints.files.notes import Note
 from bulkjobs.entrypoints.files.workbooks.cells import shown
+from tests.support.reading import read_inventory
 from tests.unit.entrypoints.files.workbooks import Drawing, Number, ods, workbook, xls, xlsx
 
 each_writer = pytest.mark.parametrize("write", [xlsx, xls, ods])
