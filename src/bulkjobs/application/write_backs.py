@@ -11,7 +11,7 @@ from bulkjobs.domain.jobs.guardrails import Guardrails
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.jobs.local_slice import changes_in
 from bulkjobs.domain.jobs.new_job import new_job
-from bulkjobs.domain.jobs.targets import SUCCEEDED, Target
+from bulkjobs.domain.jobs.targets import CANCELLED, FAILED, SUCCEEDED, Target
 from bulkjobs.domain.operations.write_back import WriteBack, as_argument, fields_in, subject_in
 from bulkjobs.domain.remote.connectors import Connector
 from bulkjobs.domain.remote.records import LAG
@@ -73,3 +73,23 @@ def unsettled(uow: UnitOfWork, source: str, began: datetime) -> Mapping[str, Ite
             if ended is None or (was_sent and ended > since):
                 fields[target.serial].update(fields_in(target.argument))
     return fields
+
+
+def unconfirmed(uow: UnitOfWork, source: str) -> set[tuple[str, str, str]]:
+    """Each serial, field and value of a write that we gave up on, but that may have been stored.
+
+    Only those that the connector's last sync came too early to show.
+    """
+    if not (connector := uow.connectors.get(source)) or not connector.health.last_sync:
+        return set()
+    # That is when the sync ended, so allow as long again for its list.
+    jobs = uow.jobs.write_backs(source, connector.health.last_sync - 2 * LAG)
+    return {
+        (attempt.serial, name, value)
+        for job in jobs
+        if (given_up := uow.targets.page(job.id, {FAILED, CANCELLED}))
+        for attempt in uow.attempts.of_targets(job.id, [each.position for each in given_up])
+        if attempt.may_have_left
+        for name, value in (attempt.written or {}).items()
+        if value
+    }

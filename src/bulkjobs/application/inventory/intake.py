@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple, TypedDict
 
 from bulkjobs.application.context import check_options
+from bulkjobs.application.write_backs import unconfirmed
 from bulkjobs.domain.access.grants import Grant
 from bulkjobs.domain.inventory.campuses import DEFAULT_CAMPUS, CampusBook, checked_map
 from bulkjobs.domain.inventory.fields import FieldName, Stamp, checked_campus, field_named
@@ -77,4 +78,5 @@ def begin_merge(uow: UnitOfWork, grant: Grant, intake: Intake) -> Merge:
         is_live=intake.listed_at is not None,
     )
     prefixes = {**source.campus_map, **checked_map(options.get("campus_map") or {})}
-    return Merge(terms, grant, CampusBook(campuses, prefixes))
+    echoes = unconfirmed(uow, name) if name and not terms.prefer else set()
+    return Merge(terms, grant, CampusBook(campuses, prefixes), echoes)

@@ -3,7 +3,7 @@
 A blank erases nothing, a manual value stays, and nothing is ever deleted.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
@@ -31,6 +31,7 @@ class Merge:
     terms: Terms
     grant: Grant
     campuses: CampusBook
+    echoes: Container[tuple[str, str, str]] = ()  # the serial, field and word of our own writes
     added: list[Device] = field(default_factory=list)
     added_records: list[SourceRecord] = field(default_factory=list)
     updates: list[Update] = field(default_factory=list)
@@ -162,8 +163,9 @@ class Merge:
             said = seen = None
         changed = {}
         for name, word in words.items():
-            before = known.field(name)
-            after = self.terms.followed(name, before, word, exported, said)
+            before = after = known.field(name)
+            if (known.serial, name, word) not in self.echoes:
+                after = self.terms.followed(name, before, word, exported, said)
             if after != before:
                 changed[name] = after
             if after.value != word:

@@ -237,3 +237,53 @@ def test_by_hand_it_can_follow_a_job_or_be_submitted_as_one(school, google):
         school.tech.submit(WriteBack(), ["N2"])
     school.run(WriteBack(), ["N2"], via="jamf")
     assert [room(jamf, f"jamf-{each}") for each in NORTH] == ["Lab", "Hall", None, "Lab"]
+
+
+def undo_that_google_refuses(school, google, job):
+    google.records["google-N1"].mood = Mood.ERROR
+    undo = school.tech.run(school.tech.undo(job.id).id)
+    school.settle()
+    assert school.outcomes(followers(school, undo)["google"]) == ["failed: server_refused"]
+    google.records["google-N1"].mood = Mood.WELL
+    return followers(school, undo)["google"]
+
+
+def sync_later(school):
+    school.wait(hours=1)
+    school.admin.sync_connector("google")
+
+
+def job_whose_write_does_not_show(school, google):
+    google.mishaps.append(IGNORED)
+    job = school.run(LAB, ["N1"])
+    school.wait(minutes=11)
+    assert school.outcomes(followers(school, job)["google"]) == ["failed: not_stored"]
+    return job
+
+
+@pytest.mark.parametrize("syncs_between", [False, True])
+@pytest.mark.parametrize("shows_late", [False, True])
+def test_no_sync_reverts_an_undo_whose_write_back_failed(school, google, shows_late, syncs_between):
+    job = job_whose_write_does_not_show(school, google) if shows_late else school.run(LAB, ["N1"])
+    google.edit("google-N1", location="Lab")
+    if syncs_between:
+        sync_later(school)
+    write_back = undo_that_google_refuses(school, google, job)
+    for _ in range(2):
+        sync_later(school)
+        device = school.tech.device("N1")
+        assert (device.location, [each.theirs for each in device.disagreements]) == (
+            "Hall",
+            ["Lab"],
+        )
+    school.tech.retry(write_back.id)
+    school.settle()
+    assert room(google, "google-N1") == "Hall"
+
+
+def test_a_value_that_we_failed_to_write_is_news_once_a_sync_has_shown_that(school, google):
+    undo_that_google_refuses(school, google, job_whose_write_does_not_show(school, google))
+    sync_later(school)
+    google.edit("google-N1", location="Lab")
+    sync_later(school)
+    assert school.location("N1") == "Lab"
