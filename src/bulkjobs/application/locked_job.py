@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from bulkjobs.application.outbox import post
@@ -116,7 +117,7 @@ class LockedJob:
         if has_ended and job.sets and job.tally.succeeded:
             self.job = follow(self.uow, self.job)
         if job.undoes and job.tally.succeeded and not self._stored.tally.succeeded:
-            self._mark_undone(job.undoes)
+            self._mark_undone()
         if notice := about_job(self._stored, self.job):
             self.job = self.job.with_state(told=self.job.state.told | {notice.topic})
             post(self.uow, notice, self._concerned())
@@ -134,9 +135,11 @@ class LockedJob:
         troubled = self.uow.targets.page(job.id, {FAILED, UNCERTAIN})
         yield from {job.creator, job.actor(), *(job.actor(each.state) for each in troubled)}
 
-    def _mark_undone(self, job_id: str) -> None:
+    def _mark_undone(self) -> None:
         """Undoing an undo brings the first job's work back, so that one is no longer undone."""
-        jobs = self.uow.jobs
-        firsts = [undone.undoes for undone in jobs.get([job_id]) if undone.undoes]
-        for job in jobs.lock([job_id, *firsts]):
-            jobs.save(job.with_state(undone_by=self.job.id if job.id == job_id else None))
+        jobs, chain = self.uow.jobs, [self.job]
+        while (earlier := chain[-1].undoes) and (found := jobs.get([earlier])):
+            chain += found
+        by = {job.id: None if n % 2 else undo.id for n, (undo, job) in enumerate(pairwise(chain))}
+        for job in jobs.lock(by):
+            jobs.save(job.with_state(undone_by=by[job.id]))

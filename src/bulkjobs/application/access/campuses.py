@@ -109,9 +109,14 @@ def _take_name(uow: UnitOfWork, campus: Campus) -> None:
     uow.campuses.save(campus)
 
 
-def _follow(uow: UnitOfWork, old: str, new: str | None) -> None:
+def hand_over(uow: UnitOfWork, old: str, new: str | None) -> None:
+    """The campus's audit entries so far are another's, or nobody's, whoever takes its name."""
     inherited = [replace(each, heir=new) for each in uow.handovers.all() if each.heir == old]
     uow.handovers.save(*inherited, Handover(str(uuid.uuid4()), old, uow.now, new))
+
+
+def _follow(uow: UnitOfWork, old: str, new: str | None) -> None:
+    hand_over(uow, old, new)
     for user in uow.users.all():
         if user.campuses and old in user.campuses:
             campuses = user.campuses - {old} | ({new} if new else set())

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from bulkjobs.application import paging
-from bulkjobs.application.access.campuses import audited_names, is_empty
+from bulkjobs.application.access.campuses import audited_names, hand_over, is_empty
 from bulkjobs.application.context import Caller, no_such
 from bulkjobs.application.inventory.import_log import ADD, ImportLog, change_in, save_updates
 from bulkjobs.application.inventory.move_and_delete import remove_devices
@@ -149,7 +149,10 @@ def _remove_its_campuses(uow: UnitOfWork, record: Import) -> None:
     """Those that are empty again, unless a person has granted them, or merged another into them."""
     kept = {campus.name for campus in uow.campuses.all() if campus.former_names}
     kept = kept.union(*(user.campuses or () for user in uow.users.all()))
-    uow.campuses.remove(*(name for name in record.new_campuses - kept if is_empty(uow, name)))
+    for name in record.new_campuses - kept:
+        if uow.campuses.get(name) and is_empty(uow, name):
+            uow.campuses.remove(name)
+            hand_over(uow, name, None)
 
 
 def _find(uow: UnitOfWork, grant: Grant, import_id: str) -> Import:

@@ -66,6 +66,15 @@ def test_a_campus_that_takes_an_old_name_gets_none_of_its_history(school, is_rem
     assert is_removed or old.history("S1").items
 
 
+def test_nor_that_of_a_campus_that_went_with_its_imports_undo(school):
+    auditor = school.user("auditor", "audit.read", campuses=["South"])
+    school.boss.import_devices([InventoryRow("W1", campus="West")])
+    school.boss.undo_import(school.boss.imports().items[0].id)
+    school.wait(minutes=1)
+    school.admin.rename_campus("South", "West")
+    assert set(serials_of(auditor.audit())) == set(SOUTH)
+
+
 def test_only_an_empty_campus_is_removed(school):
     school.retire(*SOUTH)
     with refused("conflict", "has devices"):

@@ -137,6 +137,12 @@ def test_a_job_whose_undo_was_undone_stands_in_the_way_again(school):
     assert school.job(first).undone_by is None
 
 
+def test_a_job_is_undone_again_when_its_redo_is(school):
+    undone = undo(school, job := school.run(SetLocation("A"), ["N1"]))
+    undo(school, undo(school, undone))
+    assert (school.job(job).undone_by, school.job(undone).undone_by) == (undone.id, None)
+
+
 def test_a_tag_for_two_devices_is_refused_without_naming_one_out_of_sight(school):
     school.sync("N4", asset_tag="t4")
     school.sync("S1", asset_tag="T5")
