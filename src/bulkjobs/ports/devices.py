@@ -53,7 +53,7 @@ class Devices(Protocol):
     def page(self, wanted: DeviceFilter, after: str, limit: int, skip: int = 0) -> list[Device]:
         """By serial."""
 
-    def count(self, wanted: DeviceFilter, most: int) -> int:
+    def count(self, wanted: DeviceFilter, most: int, after: str = "") -> int:
         """It stops counting at `most`."""
 
     def locations(self, campuses: Campuses, containing: str, limit: int) -> list[str]:

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 import bulkjobs
+from bulkjobs.application.inventory import read_devices
 from tests.integration.console.district import NORTH, downloaded, press, rows, upload
 
 
@@ -28,6 +29,27 @@ def test_ticks_last_across_pages_and_searches_and_can_be_all_but_some(open_as):
     expect(page.locator("#selected")).to_have_text("11 selected (1 not on this page)")
     press(page, "Clear")
     expect(page.get_by_role("button", name="Set location")).to_be_disabled()
+
+
+def test_a_search_in_two_parts_numbers_its_rows_and_leads_back(open_as, district, monkeypatch):
+    monkeypatch.setattr(read_devices, "SEARCHED_AT_ONCE", 50)
+    district.lead.import_devices([bulkjobs.InventoryRow(NORTH[7], name="N-cart")])
+    page = open_as("tech", "/devices?search=n")
+    pager = page.locator(".pager")
+    expect(page.locator("#matching")).to_have_text("1+ devices")
+    page.get_by_label("Every page").check()
+    page.get_by_label(f"Select {NORTH[7]}").uncheck()
+    expect(page.get_by_role("button", name="Set location")).to_be_enabled()
+    for button, shown in (("Next", "2–101"), ("Next", "102–120"), ("Previous", "2–101")):  # noqa: RUF001
+        press(page, button)
+        expect(pager).to_contain_text(f"{shown} of 120")
+    expect(page.locator("#selected")).to_have_text("119 selected (all but 1)")
+
+    page = open_as("tech", "/devices?search=n-cart")
+    press(page, "Next")
+    expect(page.locator(".pager")).to_contain_text("There are no more.")
+    press(page, "Previous")
+    expect(page.get_by_label(f"Select {NORTH[7]}")).to_be_visible()
 
 
 def test_a_hand_out_of_rooms_and_pupils_is_one_job_and_one_undo(open_as, district):

@@ -50,6 +50,14 @@ def test_the_error_of_a_write_that_was_sent_ahead_stops_the_commit(database, mon
     assert read_back(database, ["still usable"]) == ["still usable"]
 
 
+def test_a_transaction_that_is_given_up_with_a_write_under_way_leaves_nothing(database):
+    lock = "SELECT pg_advisory_xact_lock(7), %(text)s::text"
+    with Transaction(database, ()) as sql:
+        sql.write(lock, text="x" * (pipeline.MAX_QUEUED_BYTES + 1))
+    with Transaction(database, ()) as sql:
+        assert sql.rows(lock, text="free") == [("", "free")]
+
+
 def test_a_connection_lost_in_a_large_write_leaves_no_doubt_about_the_commit(database):
     last_words = "SELECT pg_terminate_backend(pg_backend_pid()), %(text)s::text"
     with pytest.raises(Unavailable) as caught, Transaction(database, ()) as sql:  # noqa: PT012

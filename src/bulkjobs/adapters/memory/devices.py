@@ -69,8 +69,8 @@ class MemoryDevices(Store):
         later = (device for device in self._visible(wanted.campuses) if device.serial > after)
         return [device for device in later if self._matches(device, wanted)][skip:][:limit]
 
-    def count(self, wanted: DeviceFilter, most: int) -> int:
-        return len(self.page(wanted, "", most))
+    def count(self, wanted: DeviceFilter, most: int, after: str = "") -> int:
+        return len(self.page(wanted, after, most))
 
     def locations(self, campuses: Campuses, containing: str, limit: int) -> list[str]:
         used = filter(None, {each.value(FieldName.LOCATION) for each in self._visible(campuses)})

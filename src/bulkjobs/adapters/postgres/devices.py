@@ -158,8 +158,8 @@ class PostgresDevices:
         query = f"SELECT {COLUMNS} {found} LIMIT %(limit)s OFFSET {skip:d}"
         return self._devices(query, limit=limit, **parameters)
 
-    def count(self, wanted: DeviceFilter, most: int) -> int:
-        found, parameters = self._found(wanted, "", most)
+    def count(self, wanted: DeviceFilter, most: int, after: str = "") -> int:
+        found, parameters = self._found(wanted, after, most)
         query = f"SELECT count(*) FROM (SELECT {found} LIMIT %(most)s) AS found"
         [(count,)] = self._sql.rows(query, most=most, **parameters)
         return int(count)

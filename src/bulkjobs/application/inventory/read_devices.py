@@ -79,10 +79,17 @@ def devices(
     place = paging.text_in(cursor) if cursor else ""
     with me.reading() as (uow, grant):
         wanted = _filter(uow, grant, campus, search, disagree, field, source, retired, values)
-        is_first = limit is not None and not (cursor or skip)
+        is_first = limit is not None and not cursor
         part = _STARTING if is_first and _comes_in_two_parts(uow, wanted) else _part_in(place)
         wanted, after = wanted._replace(at_start=_PARTS[part]), place.removeprefix(part)
-        found = uow.devices.page(wanted, after, paging.rows_to_read(limit), max(skip, 0))
+        skip = max(skip, 0)
+        if (
+            skip
+            and wanted.at_start
+            and (left := uow.devices.count(wanted, skip + 1, after)) <= skip
+        ):
+            part, wanted, after, skip = _INSIDE, wanted._replace(at_start=False), "", skip - left
+        found = uow.devices.page(wanted, after, paging.rows_to_read(limit), skip)
         page = paging.cut(found, limit, lambda each: part + each.serial)
         rest = paging.cursor_at(_INSIDE) if part == _STARTING else None
         return Page(device_views(uow, page.items), page.next_cursor or rest)
@@ -109,16 +116,17 @@ def count_devices(
     field: str | None = None,
     source: str | None = None,
     retired: bool | None = False,
+    quick: bool = False,
     **values: str | None,
 ) -> DeviceCount:
     """How many `devices` would list, up to 10,000, or 1,000 with disagreements.
 
-    Of a search that comes in two parts, it counts the first.
+    With `quick`, it counts only the first part of a search that comes in two.
     """
     with me.reading() as (uow, grant):
         wanted = _filter(uow, grant, campus, search, disagree, field, source, retired, values)
         most = MOST_DISPUTED if wanted.dispute else MOST_COUNTED
-        is_partial = _comes_in_two_parts(uow, wanted)
+        is_partial = quick and _comes_in_two_parts(uow, wanted)
         count = uow.devices.count(wanted._replace(at_start=is_partial or None), most + 1)
     return DeviceCount(min(count, most), has_more=is_partial or count > most)
 

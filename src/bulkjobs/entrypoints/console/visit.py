@@ -13,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from bulkjobs.application.app import App, Session
+from bulkjobs.application.paging import Page
 from bulkjobs.domain.access.credentials import Kind
 from bulkjobs.domain.access.grants import Grant
 from bulkjobs.domain.refusals import Code, Refusal
@@ -115,19 +116,21 @@ class Visit:
 
     @property
     def rows_before(self) -> int:
-        return self.count("page") * PAGE_ROWS
+        return self.count("rows")
 
-    def next_page(self, cursor: str) -> dict[str, Any]:
+    def next_page(self, page: Page[Any]) -> dict[str, Any]:
         """A cursor only leads forward, so the address carries those of the pages before."""
-        trail = [*self.texts("before"), self.text("cursor")][-_PAGES_BACK:]
-        before = list(filter(None, trail))
-        return {"cursor": cursor, "before": before, "page": self.count("page") + 1}
+        here = [f"{self.rows_before}.{cursor}"] if (cursor := self.text("cursor")) else []
+        before = [*self.texts("before"), *here][-_PAGES_BACK:]
+        rows = self.rows_before + len(page.items)
+        return {"cursor": page.next_cursor, "before": before, "rows": rows}
 
     @property
     def previous_page(self) -> dict[str, Any]:
         """The first, where the address does not reach back any further."""
-        *before, cursor = self.texts("before") or [""]
-        return {"cursor": cursor, "before": before, "page": cursor and self.count("page") - 1}
+        *before, last = self.texts("before") or [""]
+        rows, _, cursor = last.partition(".")
+        return {"cursor": cursor, "before": before, "rows": rows}
 
     @cached_property
     def origin(self) -> str:

@@ -35,6 +35,7 @@ _MEANINGS = {
     "import_rows": "`false` leaves out an import's entries about single devices.",
     "job_id": "The job's id, or a unique prefix of it.",
     "not_before": "A time, which without a zone is the server's, or a span from now.",
+    "quick": "Of a search that comes in two parts, count only the first.",
     "retired": f"`true` for only retired devices, `false` for none, `{NO_FILTER}` for all.",
     "serial": "Percent-encoded, and in upper case.",
     "serials": "Each is a serial, or an object with its own value and its line in a file.",

@@ -66,5 +66,14 @@ def test_a_search_comes_in_two_parts_only_among_many_devices(school, monkeypatch
     monkeypatch.setattr(read_devices, "SEARCHED_AT_ONCE", 5)
     assert pages_of(search, 9) == [["N3"], ["N1"]]
     assert serials_of(search()) == ["N1", "N3"]
-    count = school.boss.count_devices(search="lab")
-    assert (count.count, count.has_more) == (1, True)
+    counts = [school.boss.count_devices(search="lab", quick=quick) for quick in (False, True)]
+    assert [(each.count, each.has_more) for each in counts] == [(2, False), (1, True)]
+
+
+def test_skipping_keeps_the_order_of_a_searchs_two_parts(school, monkeypatch):
+    for serial, name in {"N1": "My lab", "N2": "Lab", "N3": "Old lab", "S1": "Lab 2"}.items():
+        school.sync(serial, name=name)
+    monkeypatch.setattr(read_devices, "SEARCHED_AT_ONCE", 3)
+    search = partial(school.boss.devices, search="lab", limit=1)
+    assert [serials_of(search(skip=n)) for n in range(5)] == [["N2"], ["S1"], ["N1"], ["N3"], []]
+    assert serials_of(search(cursor=search().next_cursor, skip=2)) == ["N3"]

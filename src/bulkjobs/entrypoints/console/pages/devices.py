@@ -57,7 +57,7 @@ def _show_list(visit: Visit, template: str, fixed: dict[str, Any], **values: Any
 def _count(visit: Visit, shown: Page[Any], **filters: Any) -> DeviceCount:
     """Few matches cost the most to count, and one page has them all."""
     if shown.next_cursor or visit.text("cursor"):
-        return visit.me.count_devices(**filters)
+        return visit.me.count_devices(**filters, quick=not visit.text("cursor"))
     return DeviceCount(len(shown.items), has_more=False)
 
 
