@@ -55,6 +55,13 @@ def test_a_dry_run_names_new_campuses_and_moves(cli, file):
     assert cli.locations() == {"ZZ1": "7b", "ZZ2": "8a"}
 
 
+def test_a_unit_with_an_equals_sign_is_quoted_in_a_campus_map(cli, file):
+    line = f"devices import {file('serial,campus', 'ZZ1,OU=North')} --campus-map"
+    assert "has = in it" in cli(line, "OU=North=North", status=1).err
+    assert cli.json(line, '"OU=North"=North')["new_campuses"] == ["North"]
+    assert '"OU=North"=North' in cli("sources set ad --campus-map", '"OU=North"=North').out
+
+
 def test_an_encoding_can_be_named(cli, tmp_path):
     (path := tmp_path / "japanese.csv").write_bytes("serial,room\nZZ1,図書室\n".encode("cp932"))
     cli("devices import --encoding cp932", path)

@@ -80,8 +80,8 @@ def test_a_file_is_imported_as_the_body_or_from_a_form(district, how):
 
 
 def test_an_import_takes_the_readers_options(district):
-    options = {"column": "serial=Kennung", "campus_map": "/Sued=South", "campus": "North"}
-    content = b"Kennung,campus\nE001,/Sued/5b\nE002,\nN/A,\n"
+    options = {"column": "serial=Kennung", "campus_map": '"OU=S"=South', "campus": "North"}
+    content = b"Kennung,campus\nE001,OU=S/5b\nE002,\nN/A,\n"
     report = ok(district.boss.post("/devices/import", params=options, content=content))
     assert [row["line"] for row in report["skipped"]] == [4]
     found = ok(district.boss.get("/devices?search=E00"))["items"]
@@ -94,6 +94,7 @@ def test_an_import_takes_the_readers_options(district):
         {"content": b""},
         {"content": b"PK\x03\x04 not a workbook"},
         {"content": INVENTORY, "params": {"campus_map": "North"}},
+        {"content": INVENTORY, "params": {"campus_map": "OU=North=North"}},
         {"content": INVENTORY, "params": {"encoding": "no such"}},
         {"files": {"other": ("x.csv", INVENTORY)}},
         {"files": {"file": ("x.csv", INVENTORY)}, "data": {"dry_run": "true"}},

@@ -22,7 +22,7 @@ from bulkjobs.domain.times import in_words
 _OVERDUE = timedelta(minutes=1)
 _SERVER_FIXES = {
     Cause.SERVER_UNREACHABLE: "Check the connector's server.",
-    Cause.KEY_REFUSED: "Check the connector's key where the worker runs.",
+    Cause.KEY_REFUSED: "Check that the connector's key is still valid, and what it may do.",
     Cause.KEY_ELSEWHERE: "Start a worker with the connector's key set.",
     Cause.LICENCE_MISSING: "The server needs a paid licence for this command.",
     Cause.SERVER_REFUSED: "See the server's log for why it refused.",

@@ -23,7 +23,7 @@ _WHAT = {
 _STEPS = {
     Cause.PUSH_FAILED: "Check its push certificate and its log, then retry the waiting jobs.",
     Cause.PUSH_REJECTED: "That device may have been wiped, or left the MDM server.",
-    Cause.KEY_REFUSED: "Check the key where the worker runs, and what it may read.",
+    Cause.KEY_REFUSED: "Check that it is still valid, and what it may read.",
 }
 
 

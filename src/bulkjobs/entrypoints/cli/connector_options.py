@@ -8,6 +8,7 @@ import click
 
 from bulkjobs.application.remote.connector_setup import ConnectorOptions
 from bulkjobs.domain.refusals import Refusal, invalid
+from bulkjobs.entrypoints.assignments import campus_map_in
 from bulkjobs.entrypoints.cli.exits import Misuse
 from bulkjobs.entrypoints.cli.framework import From
 from bulkjobs.entrypoints.cli.parameters import Option
@@ -109,7 +110,7 @@ def _options(
         settings=settings,
         writes=[] if writes == ["none"] else writes or None,
         campus=campus,
-        campus_map=pairs(campus_map, "--campus-map PREFIX=CAMPUS") or None,
+        campus_map=campus_map_in(campus_map) or None,
         sync_every=sync_every,
         push_expires=push_expires,
     )

@@ -13,7 +13,8 @@ from bulkjobs.domain.inventory.serials import Entry
 from bulkjobs.domain.jobs.device_list import By
 from bulkjobs.domain.operations.base import Operation
 from bulkjobs.domain.refusals import Code, Refusal, invalid
-from bulkjobs.entrypoints.console.form_values import assignments, carried, local_time, whole_number
+from bulkjobs.entrypoints.assignments import assignments
+from bulkjobs.entrypoints.console.form_values import carried, local_time, whole_number
 from bulkjobs.entrypoints.console.hints import control_for
 from bulkjobs.entrypoints.console.list_box import ListBox, Upload
 from bulkjobs.entrypoints.console.tasks import Choice, Given, Task
@@ -127,7 +128,7 @@ class Draft:
                 partial(control_for, "compose"),
                 adding=bool(visit.text("adding")),
                 include_hidden=bool(self.typed["include_hidden"]),
-                columns=assignments(self.typed["file_columns"], "serial=#2"),
+                columns=assignments(self.typed["file_columns"].splitlines(), "serial=#2"),
                 sheet=self.typed["file_sheet"].strip() or None,
                 encoding=self.typed["file_encoding"].strip() or None,
             )

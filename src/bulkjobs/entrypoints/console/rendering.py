@@ -18,8 +18,8 @@ from starlette.types import Scope
 from bulkjobs.domain.text import counted, listing
 from bulkjobs.domain.times import in_words
 from bulkjobs.entrypoints import phrases
+from bulkjobs.entrypoints.assignments import as_assignments
 from bulkjobs.entrypoints.console import hints, wording
-from bulkjobs.entrypoints.console.form_values import as_assignments
 
 _STATIC = Path(__file__).with_name("static")
 _SERVER_TIME = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d (?:[A-Za-z]+|[+-]\d+))")

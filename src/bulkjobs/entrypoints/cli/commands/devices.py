@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from bulkjobs.application.inventory.views import HeldMove
 from bulkjobs.application.paging import every
 from bulkjobs.domain.access.grants import Permission
+from bulkjobs.entrypoints.assignments import campus_map_in
 from bulkjobs.entrypoints.cli.commands.device_actions import Serial, care
 from bulkjobs.entrypoints.cli.exporting import Destination
 from bulkjobs.entrypoints.cli.framework import From, Group
@@ -33,7 +34,6 @@ from bulkjobs.entrypoints.cli.show.devices import (
 )
 from bulkjobs.entrypoints.cli.show.imports import show_import, suggest_after_import
 from bulkjobs.entrypoints.cli.show.words import change
-from bulkjobs.entrypoints.cli.values import pairs
 from bulkjobs.entrypoints.files.importing import import_file
 from bulkjobs.entrypoints.files.reports import disagreements, export_disagreements
 from bulkjobs.entrypoints.files.source import read_source
@@ -110,7 +110,7 @@ def import_devices(
     $ bulkjobs devices import chromebooks.csv --campus-map /Students/North=North
     $ bulkjobs devices import assets.xlsx --sheet Laptops --column location=Homeroom
     """
-    prefixes = pairs(campus_map, "--campus-map PREFIX=CAMPUS")
+    prefixes = campus_map_in(campus_map)
     me.rights().require({Permission.INVENTORY})  # before the work of reading the file
     report = import_file(
         me,

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from bulkjobs.application.paging import every
 from bulkjobs.domain.inventory.sources import Source, checked_source
+from bulkjobs.entrypoints.assignments import as_assignments, campus_map_in
 from bulkjobs.entrypoints.cli.exporting import Destination
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns, Output
@@ -36,7 +37,7 @@ ImportId = Annotated[str, Argument("ID", help="The import's id, or a unique star
 _SOURCES: Columns[Source] = {
     "Source": lambda source: source.name,
     "Columns": lambda source: list(map("=".join, source.columns.items())),
-    "Campus map": lambda source: list(map("=".join, source.campus_map.items())),
+    "Campus map": lambda source: as_assignments(source.campus_map).splitlines(),
     "Encoding": lambda source: source.encoding,
     "Supplies": lambda source: sorted(source.supplies),
 }
@@ -128,7 +129,7 @@ def set_source(
     options: dict[str, Any] = {
         "fields": [*(field or ()), *(add_field or ())],
         "columns": pairs(column, "--column FIELD=HEADER"),
-        "campus_map": pairs(campus_map, "--campus-map PREFIX=CAMPUS"),
+        "campus_map": campus_map_in(campus_map),
         "encoding": encoding or "",
     }
     given = {option: value for option, value in options.items() if value or reset}

@@ -6,6 +6,7 @@ from bulkjobs.application.remote.connector_states import ConnectorState
 from bulkjobs.application.remote.connectors import ConnectorStatus, ConnectorView, KindView
 from bulkjobs.domain.operations.write_back import WriteBack
 from bulkjobs.domain.remote.kinds import Setting
+from bulkjobs.entrypoints.assignments import as_assignments
 from bulkjobs.entrypoints.cli.output import Columns, Output
 from bulkjobs.entrypoints.cli.screen import BOLD, DIM, GREEN, RED, YELLOW, Styled, text_of
 from bulkjobs.entrypoints.cli.show.words import command_name, span
@@ -60,7 +61,7 @@ def show_connector(out: Output, connector: ConnectorView) -> None:
             ),
             "Settings": list(map("=".join, connector.settings.items())),
             "Campus": connector.campus,
-            "Campus map": list(map("=".join, connector.campus_map.items())),
+            "Campus map": as_assignments(connector.campus_map).splitlines(),
             "Syncs": f"every {span(every)}" if every else "only when asked",
         }
     )

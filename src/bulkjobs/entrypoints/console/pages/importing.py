@@ -9,8 +9,8 @@ from bulkjobs.application.paging import MAX_PAGE
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.refusals import Refusal, invalid
 from bulkjobs.domain.text import counted
+from bulkjobs.entrypoints.assignments import assignments, campus_map_in
 from bulkjobs.entrypoints.console.asking import check_typed_count, refused_on
-from bulkjobs.entrypoints.console.form_values import assignments
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.hints import control_for
 from bulkjobs.entrypoints.console.visit import Visit
@@ -53,11 +53,11 @@ def _import(visit: Visit) -> FileReport:
         partial(control_for, "import"),
         file_name=file.name,
         source=text["source"],
-        columns=assignments(visit.text("columns"), "serial=Service Tag"),
+        columns=assignments(visit.text("columns").splitlines(), "serial=Service Tag"),
         sheet=text["sheet"],
         encoding=text["encoding"],
         campus=text["campus"],
-        campus_map=assignments(visit.text("campus_map"), "/Students/North=North"),
+        campus_map=campus_map_in(visit.text("campus_map").splitlines()),
         connector=text["connector"],
         prefer=bool(visit.text("prefer")),
         allow_moves=bool(visit.text("allow_moves")),

@@ -12,6 +12,7 @@ from bulkjobs.domain.inventory.serials import Entry
 from bulkjobs.domain.jobs.device_list import By
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.text import quoted
+from bulkjobs.entrypoints.assignments import campus_map_in
 from bulkjobs.entrypoints.files.importing import FileReport, import_file
 from bulkjobs.entrypoints.files.lists import read_list
 from bulkjobs.entrypoints.http.hints import in_words
@@ -65,7 +66,7 @@ def import_devices(
         encoding=encoding,
         sheet=sheet,
         campus=campus,
-        campus_map=_pairs(campus_map),
+        campus_map=campus_map_in(campus_map),
         connector=connector,
         dry_run=dry_run,
         confirm=confirm,

@@ -9,8 +9,9 @@ from bulkjobs.application.context import no_such
 from bulkjobs.application.remote.connector_setup import ConnectorOptions
 from bulkjobs.application.remote.connectors import ConnectorView, KindView
 from bulkjobs.domain.refusals import Refusal
+from bulkjobs.entrypoints.assignments import campus_map_in
 from bulkjobs.entrypoints.console.asking import ask, is_sure, refused_on
-from bulkjobs.entrypoints.console.form_values import assignments, local_time
+from bulkjobs.entrypoints.console.form_values import local_time
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.pages.admin.connectors import connector_named, kinds_of
 from bulkjobs.entrypoints.console.visit import Visit
@@ -87,7 +88,7 @@ def _options(visit: Visit, kind: KindView) -> ConnectorOptions:
         settings={name: visit.text(f"setting-{name}").strip() for name in kind.settings},
         writes=visit.texts("writes"),
         campus=visit.text("campus").strip(),
-        campus_map=assignments(visit.text("campus_map"), "/Students/North=North"),
+        campus_map=campus_map_in(visit.text("campus_map").splitlines()),
         push_expires=local_time(visit.text("push_expires"), "UTC"),
     )
     if (every := visit.text("sync_every")) in _INTERVALS:
