@@ -1,5 +1,6 @@
 """Devices in PostgreSQL."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from operator import attrgetter
@@ -69,9 +70,11 @@ class PostgresDevices:
                     SELECT own, {_new_cells(arrays)} FROM {OWN_TENANT}, {_new_rows(arrays)}""",
                 **arrays,
             )
-        self._list(devices)
+        for name in set().union(*(device.fields for device in devices)):
+            self._index.add(name, ((device.serial, device.value(name)) for device in devices))
 
     def save(self, devices: Sequence[Device]) -> None:
+        self._list_new_values({device.serial: device for device in devices})
         # unnest pads a shorter array with nulls, so a column of them need not be sent.
         for batch in batches(devices):
             self._sql.write(
@@ -80,11 +83,16 @@ class PostgresDevices:
                     WHERE tenant_id = %(tenant)s AND devices.serial = new.serial""",
                 **dict.fromkeys(WRITTEN, "{}") | device_rows.arrays(batch),
             )
-        self._list(devices)
 
-    def _list(self, devices: Sequence[Device]) -> None:
-        for name in set().union(*(device.fields for device in devices)).intersection(LISTED):
-            self._index.add(name, ((device.serial, device.value(name)) for device in devices))
+    def _list_new_values(self, devices: Mapping[str, Device]) -> None:
+        """Or each night's sync would lengthen the lists of all that it left as it was."""
+        new = defaultdict(list)
+        for serial, *stored in self._rows(f"serial, {', '.join(LISTED)}", devices):
+            for name, was in zip(LISTED, stored, strict=True):
+                if (value := devices[serial].value(name)) != was:
+                    new[name].append((serial, value))
+        for name, values in new.items():
+            self._index.add(name, values)
 
     def get(self, serials: Collection[str]) -> dict[str, Device]:
         return {each.serial: each for each in device_rows.devices_in(self._rows(COLUMNS, serials))}
