@@ -15,6 +15,7 @@ from bulkjobs.domain.remote.attempts import Attempt
 from bulkjobs.domain.remote.links import Route
 
 # The news that ends a wait also wakes the target, so these looks only catch what raced with it.
+# Such news can be slow to commit, so they thin out by doubling.
 _FIRST_LOOK, _LATER_LOOKS = timedelta(seconds=2), timedelta(hours=1)
 _Run = tuple[datetime, Attempt]
 
@@ -58,7 +59,8 @@ class DeviceQueue:
             ends = attempt.lapses_at(silence)
             if status is RUNNING and ends and ends > now and self._waits_for(attempt):
                 is_settled = state.is_parked and attempt.outcome is not None
-                looks.append(min(ends, now + (_LATER_LOOKS if is_settled else _FIRST_LOOK)))
+                waited = min(now - self.job.intent.at, _LATER_LOOKS) if is_settled else _FIRST_LOOK
+                looks.append(min(ends, now + max(waited, _FIRST_LOOK)))
         return min(looks, default=None)
 
     def _waits_for(self, attempt: Attempt) -> bool:

@@ -174,6 +174,17 @@ def test_a_server_that_can_repeat_commands_gets_one_for_each_device_at_a_time(sc
     assert (last.operation, last.behind_others) == (Restart(), False)
 
 
+def test_the_wait_ends_soon_though_the_news_raced_with_it(school, monkeypatch):
+    take_one_at_a_time(school)
+    school.send(Lock(), ["N1"])
+    school.send(Restart(), ["N1"])
+    school.wait(seconds=3)
+    monkeypatch.setattr("bulkjobs.application.remote.receipts.unpark", lambda *_: None)
+    school.answer("N1")
+    school.wait(seconds=5)
+    assert school.sent_to("N1") == ["device.lock", "device.restart"]
+
+
 def test_the_wait_ends_when_the_earlier_command_is_given_up_for_silent(school):
     take_one_at_a_time(school)
     school.send(Lock(), ["N1"])
