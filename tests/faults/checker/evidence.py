@@ -30,7 +30,7 @@ _DEVICES = f"""
     FROM bulkjobs.devices {_OF_TENANT}"""
 _COMMANDS = f"""
     SELECT id, job_id::text, serial, record_id, question, outcome, answer, resolved_ran,
-           operation, reference, written, claimed_at, device_code
+           operation, reference, written, claimed_at, device_code, cause
     FROM bulkjobs.attempts {_OF_TENANT} ORDER BY sequence"""
 _LATE_RUNS = f"""
     SELECT serial, subject, older_job::text, newer_job::text FROM bulkjobs.late_runs {_OF_TENANT}"""

@@ -36,7 +36,8 @@ def commands_were_claimed(tables: Tables, witness: Witness) -> Iterator[Violatio
             yield Violation(_TRUE, f"{command_id} is {command.outcome}, but was queued")
     for command in tables.commands.values():
         if command.outcome == "queued" and command.id not in witness.queued:
-            yield Violation(_TRUE, f"{command.id} is queued, but the server never had it")
+            what = f"{command.id} ({command.operation}, {command.cause})"
+            yield Violation(_TRUE, f"{what} is queued, but the server never had it")
 
 
 def nothing_was_sent_twice(tables: Tables, witness: Witness) -> Iterator[Violation]:

@@ -40,6 +40,9 @@ def with_vendors_commands(tables: Tables, witness: Witness) -> Witness:
     for record_id, commands in attempts.items():
         for question in (c for c in commands if c.question and c.outcome == "queued"):
             queued.setdefault(question.id, Queued(record_id, None, None, "read"))
+        # A write whose request was lost, which ten minutes later is rightly failed as not stored.
+        for write in (c for c in commands if c.written and c.cause == "not_stored"):
+            queued.setdefault(write.id, Queued(record_id, "Error", None, "read"))
     return replace(witness, queued=queued)
 
 
