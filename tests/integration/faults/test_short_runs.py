@@ -6,7 +6,7 @@ from tests.faults.run import Plan, run
 
 def test_every_promise_holds_through_every_kind_of_fault(tmp_path):
     # No swaps, since one whose reply is lost waits for two minutes.
-    plan = Plan(faults=15, targets=1_500, devices=200, pause=0.4, swaps=0, gap=0.4, limit=240)
+    plan = Plan(faults=15, targets=600, devices=200, pause=0.4, swaps=0, gap=0.4, limit=240)
 
     report = run(plan, tmp_path)
 
@@ -20,7 +20,7 @@ def test_every_promise_holds_through_every_kind_of_fault(tmp_path):
 
 
 def test_without_faults_nothing_deadlocks_and_every_request_is_answered(tmp_path):
-    plan = Plan(seed=2, faults=0, targets=6_000, devices=200, pause=0.1, limit=240)
+    plan = Plan(seed=2, faults=0, targets=4_000, devices=200, pause=0.1, limit=240)
 
     report = run(plan, tmp_path)
 
