@@ -46,6 +46,7 @@ def late_runs_are_reported(tables: Tables, witness: Witness) -> Iterator[Violati
     reported = {
         (run.serial, _SUBJECTS[tables.jobs[run.newer_job].operation]): run
         for run in tables.late_runs.values()
+        if tables.jobs[run.newer_job].operation in _SUBJECTS  # `write_back` judges the others
     }
     for key in runs.keys() | reported.keys():
         serial, _ = key
