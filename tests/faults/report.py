@@ -32,6 +32,11 @@ _UNSETTLED = """
     FROM bulkjobs.attempts JOIN bulkjobs.targets USING (tenant_id, job_id, position, serial)
     WHERE outcome IS NULL
     LIMIT 1"""
+_ITS_DEVICE = """
+    SELECT job_id::text, operation, targets.status, cause, (due_at - now())::text,
+           (wake_at - now())::text, (rests_until - now())::text, hold
+    FROM bulkjobs.targets JOIN bulkjobs.jobs ON id = job_id
+    WHERE targets.tenant_id = %s AND serial = %s AND targets.finished_at IS NULL"""
 _WAITING = """
     SELECT DISTINCT serial FROM bulkjobs.targets
     WHERE tenant_id = %s AND cause = 'earlier_command' ORDER BY serial"""
@@ -116,7 +121,8 @@ def _come_to_rest(rig: Rig) -> Iterator[Violation]:
 
         def settles() -> bool:
             if not wait_for(lambda: not unsettled(), _SECONDS_TO_SETTLE, 0.5):
-                stuck.append(unsettled())
+                tenant, _, serial, _ = target = unsettled() or (None,) * 4
+                stuck.append((target, connection.execute(_ITS_DEVICE, [tenant, serial]).fetchall()))
             return not stuck
 
         if settles():

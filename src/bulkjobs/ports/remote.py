@@ -30,8 +30,8 @@ class Attempts(Protocol):
     def unanswered(self, serials: Collection[str]) -> list[Attempt]:
         """Those that may have left, with no answer yet or only "not now"."""
 
-    def any_unreported(self, job_id: str) -> bool:
-        """Whether one of the job's commands has no outcome yet."""
+    def first_lease_end(self, job_id: str) -> datetime | None:
+        """Of the job's commands that have no outcome yet."""
 
     def erase_times(self, connector: str, since: datetime) -> list[datetime]:
         """When each erase that may have left was claimed, oldest first."""

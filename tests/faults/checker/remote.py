@@ -36,8 +36,10 @@ def commands_were_claimed(tables: Tables, witness: Witness) -> Iterator[Violatio
             yield Violation(_TRUE, f"{command_id} is {command.outcome}, but was queued")
     for command in tables.commands.values():
         if command.outcome == "queued" and command.id not in witness.queued:
-            what = f"{command.id} ({command.operation}, {command.cause})"
-            yield Violation(_TRUE, f"{what} is queued, but the server never had it")
+            others = [c for c in tables.commands.values() if c.record_id == command.record_id]
+            got = [each for each in witness.received if each.record_id == command.record_id]
+            story = f"Its record's attempts: {others}. The vendor had: {got}"
+            yield Violation(_TRUE, f"{command.id} is queued, but the server never had it. {story}")
 
 
 def nothing_was_sent_twice(tables: Tables, witness: Witness) -> Iterator[Violation]:

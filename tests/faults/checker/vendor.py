@@ -24,7 +24,7 @@ def with_vendors_commands(tables: Tables, witness: Witness) -> Witness:
         if ((got.values or {}).get("asset_tag") or "").startswith(_STEPPING_ASIDE):
             continue
         able = [c for c in attempts[got.record_id] if c.id not in queued and _explains(c, got)]
-        sender = max(able, key=lambda c: (c.reference is not None, c.claimed_at), default=None)
+        sender = max(able, key=_likelihood, default=None)
         key = sender.id if sender else f"the vendor's {got.operation} number {number}"
         queued[key] = Queued(got.record_id, got.status, got.at, got.operation, got.pin)
 
@@ -44,6 +44,16 @@ def with_vendors_commands(tables: Tables, witness: Witness) -> Witness:
         for write in (c for c in commands if c.written and c.cause == "not_stored"):
             queued.setdefault(write.id, Queued(record_id, "Error", None, "read"))
     return replace(witness, queued=queued)
+
+
+def _likelihood(command: Row) -> tuple:
+    """Writes of one value look alike, and a frozen worker's can arrive after the next was claimed.
+
+    So one that is said to have arrived comes first, above all if no read can speak for it.
+    """
+    has_arrived = bool(command.written) and command.outcome == "queued"
+    is_unread = has_arrived and not command.answer
+    return command.reference is not None, has_arrived, is_unread, command.claimed_at
 
 
 def _explains(command: Row, got: Received) -> bool:

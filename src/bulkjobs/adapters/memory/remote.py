@@ -38,8 +38,9 @@ class MemoryAttempts(Store):
         attempts = self.of_devices(serials)
         return [each for each in attempts if each.may_have_left and not each.is_answered]
 
-    def any_unreported(self, job_id: str) -> bool:
-        return bool(self._where(lambda each: each.job_id == job_id and each.outcome is None))
+    def first_lease_end(self, job_id: str) -> datetime | None:
+        its = (each for each in self._tables.attempts.values() if each.job_id == job_id)
+        return min((each.lease_until for each in its if each.outcome is None), default=None)
 
     def erase_times(self, connector: str, since: datetime) -> list[datetime]:
         erases = self._where(

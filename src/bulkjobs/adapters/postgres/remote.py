@@ -53,10 +53,10 @@ class PostgresAttempts:
                AND coalesce(outcome IN ('queued', 'unknown'), true)""",
         )
 
-    def any_unreported(self, job_id: str) -> bool:
-        query = """SELECT FROM bulkjobs.attempts
-                   WHERE tenant_id = %(tenant)s AND job_id = %(job)s AND outcome IS NULL LIMIT 1"""
-        return bool(self._sql.rows(query, job=job_id))
+    def first_lease_end(self, job_id: str) -> datetime | None:
+        query = """SELECT lease_until FROM bulkjobs.attempts
+                   WHERE tenant_id = %(tenant)s AND job_id = %(job)s AND outcome IS NULL"""
+        return min((end for (end,) in self._sql.rows(query, job=job_id)), default=None)
 
     def erase_times(self, connector: str, since: datetime) -> list[datetime]:
         query = """SELECT claimed_at FROM bulkjobs.attempts

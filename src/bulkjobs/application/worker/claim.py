@@ -60,8 +60,7 @@ class Claim:
             else:
                 self._attend(tracked)
         locked.job = locked.job.with_state(reached=reached)
-        backs_off = locked.job.tally.ours_to_do > locked.job.tally.untried
-        self._spend_polls(may_rest=not ready and (not backs_off or locked.job.is_held(now)))
+        self._spend_polls(may_rest=not ready)
         if ready := ready[:at_once]:
             claimed = list(self._start(ready))
             for name, send in write_requests(self.worker.context.vault, locked, claimed):
@@ -106,7 +105,17 @@ class Claim:
                 health = connector.health.polled(len(calls.looks) / rate, uow.now)
                 uow.connectors.save(replace(connector, health=health))
                 if may_rest and health.polls_from:
-                    self._rest(max(health.polls_from, self.locked.job.state.rests_until or uow.now))
+                    until = max(health.polls_from, self.locked.job.state.rests_until or uow.now)
+                    self._rest(min([until, *self._other_duties()]))
+
+    def _other_duties(self) -> Iterator[datetime]:
+        """When the job has more to do than poll, which a rest from polling must not delay."""
+        uow, job = self.locked.uow, self.locked.job
+        if lease_end := uow.attempts.first_lease_end(job.id):
+            yield lease_end  # its sender may have died
+        if job.tally.pending > job.tally.untried + job.tally.asking and not job.is_held(uow.now):
+            waiting = (each.state for each in uow.targets.page(job.id, {PENDING}))
+            yield from (state.due_at for state in waiting if state.due_at and not state.asking)
 
     def _start(self, batch: Sequence[TrackedTarget]) -> Iterator[Claimed]:
         """Claim those that may go now. Each of the others ends, or is parked."""

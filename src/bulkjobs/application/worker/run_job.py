@@ -108,7 +108,7 @@ def _is_busy(uow: UnitOfWork, job: Job) -> bool:
     if (job.state.rests_until or uow.now) > uow.now + _LONG_PAUSE:
         return False
     # Another worker may hold a claim, and have yet to say what became of it.
-    return job.takes_a_place or (job.tally.running > 0 and uow.attempts.any_unreported(job.id))
+    return job.takes_a_place or bool(job.tally.running and uow.attempts.first_lease_end(job.id))
 
 
 def _is_at_rest(job: Job) -> bool:

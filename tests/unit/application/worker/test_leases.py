@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from bulkjobs import App, Erase, Lock, Mood
+from bulkjobs import App, Erase, Lock, Mood, Restart
 from bulkjobs.ports.storage import Gate
 
 LEASE = 120
@@ -74,7 +74,7 @@ def die_after_claiming(school):
 
 def has_a_lease_out(school, job):
     with school.admin.context.storage.begin(school.admin.tenant, Gate.READ) as uow:
-        return uow.attempts.any_unreported(job.id)
+        return uow.attempts.first_lease_end(job.id) is not None
 
 
 def test_a_dead_workers_question_is_not_awaited_after_a_cancel(school):
@@ -95,3 +95,21 @@ def test_a_dead_workers_second_attempt_is_not_awaited_once_the_first_has_succeed
     assert has_a_lease_out(school, job)
     school.answer("N1", command_id=first.command_id)
     assert (school.outcomes(job), has_a_lease_out(school, job)) == (["succeeded"], False)
+
+
+def test_a_rest_from_polling_does_not_outlast_a_dead_workers_lease(school, monkeypatch):
+    def die():
+        raise RuntimeError("killed")
+
+    cart = ["G1", "G2", "G3"]
+    google = school.vendor("google", cart, polls_per_second=0.001)
+    monkeypatch.setattr(google, "poll", lambda attempts: [])
+    school.limit(sweep_targets=2)
+    job = school.tech.submit(Restart(), cart)
+    school.app.worker().sweep()
+    context = school.admin.context
+    with pytest.raises(RuntimeError, match="killed"):
+        App(replace(context, storage=FreezesAfterClaim(context.storage, die))).worker().sweep()
+    for seconds in (5, LEASE):
+        school.wait(seconds=seconds)
+    assert school.outcomes(job) == ["running", "running", "uncertain: outcome_unknown"]
