@@ -53,6 +53,16 @@ def test_targets_that_end_alike_keep_their_own_results(store):
         assert uow.targets.page(SECOND) == targets
 
 
+def test_a_change_reaches_its_targets_and_none_between_them(store):
+    targets = store.add_targets(["North"] * 7)
+    groups = {"Lab": [targets[n] for n in (5, 0, 1, 3)], "Gym": [targets[4]]}
+    with store.write() as uow:
+        uow.targets.save(job(1), [TargetChange(v, DONE, {"before": k}) for k, v in groups.items()])
+    with store.read() as uow:
+        rooms = [each.result and each.result["before"] for each in uow.targets.page(FIRST)]
+    assert rooms == ["Lab", "Lab", None, "Lab", "Gym", "Lab", None]
+
+
 def test_targets_that_end_differently_keep_their_own_states(store):
     one, two = store.add_targets(["North", "North"])
     eventful = TargetState(

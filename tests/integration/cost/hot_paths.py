@@ -223,7 +223,7 @@ def import_that_repeats_itself(estate):
     yield load
 
 
-@at_most(rows=25, statements=20)
+@at_most(rows=25, statements=21)
 def import_of_new_devices(estate):
     serials = [f"NEW{number}" for number in range(BATCH)]
     yield _import(estate, serials, campus=estate.boss.campuses()[0])

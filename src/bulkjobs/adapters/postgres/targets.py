@@ -5,10 +5,10 @@ the others, which are neither untried nor plainly successful, repeat it in `nota
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
-from itertools import accumulate
+from itertools import repeat
 from typing import Any
 
 from bulkjobs.adapters.postgres.pipeline import Row
@@ -56,21 +56,16 @@ _UNTRIED = f"""
     SELECT position, serial, campus, argument {_OF_JOB}
     AND position BETWEEN %(first)s AND %(last)s AND status = 'pending' AND due_at IS NULL
     ORDER BY position"""
-# Most of a slice ends in one state, which is sent once, as is each group's result. The LIMIT cuts
-# nothing: without it, the planner would expect thousands of rows.
+# Most of a slice ends in one state, which is sent once, and a run of neighbours is one look-up.
 _SAVE_ALIKE = f"""
     UPDATE bulkjobs.targets
-    SET ({_STATE}) = ({_GIVEN_STATE}), notable = %(notable)s, result = new.result
+    SET ({_STATE}) = ({_GIVEN_STATE}), notable = %(notable)s, result = run.result
     FROM (
-        SELECT %(job)s::uuid AS job_id, unnest((%(positions)s::int[])[passed + 1:last])
-               AS position, result
-        FROM (
-            SELECT unnest(%(bounds)s::int[]) AS passed, unnest((%(bounds)s::int[])[2:]) AS last,
-                   json_array_elements(%(results)s) AS result
-        ) AS alike LIMIT %(many)s
-    ) AS new
-    WHERE tenant_id = %(tenant)s AND targets.job_id = new.job_id
-    AND targets.position = new.position"""
+        SELECT %(job)s::uuid AS job_id, unnest(%(firsts)s::int[]) AS first,
+               unnest(%(lasts)s::int[]) AS last, json_array_elements(%(results)s) AS result OFFSET 0
+    ) AS run
+    WHERE tenant_id = %(tenant)s AND targets.job_id = run.job_id
+    AND position BETWEEN first AND last"""
 _SAVE_EACH = f"""
     UPDATE bulkjobs.targets
     SET ({_STATE}, notable, result) = ({_NEW_STATE}, new.notable, new.result)
@@ -135,14 +130,14 @@ class PostgresTargets:
     def save(self, job: Job, changes: Sequence[TargetChange]) -> None:
         if not changes:
             return
-        groups, states, results = zip(*changes, strict=True)
+        states = [change.state for change in changes]
         if states.count(states[0]) == len(states):
+            firsts, lasts, results = zip(*_runs(changes), strict=True)
             self._sql.write(
                 _SAVE_ALIKE,
                 job=job.id,
-                positions=array([target.position for group in groups for target in group]),
-                bounds=array(bounds := [*accumulate(map(len, groups), initial=0)]),
-                many=bounds[-1],
+                firsts=array(firsts),
+                lasts=array(lasts),
                 results=as_json(results) if any(results) else "[]",
                 **_cells(job, states[0]),
             )
@@ -254,6 +249,15 @@ class PostgresTargets:
 
     def _targets(self, query: str, **parameters: Any) -> list[Target]:
         return list(map(_target, self._sql.rows(query, **parameters)))
+
+
+def _runs(changes: Sequence[TargetChange]) -> Iterator[tuple[int, int, object]]:
+    """The first and last of each stretch of positions with one result."""
+    for targets, _, result in changes:
+        positions = {target.position for target in targets}
+        firsts = sorted(each for each in positions if each - 1 not in positions)
+        lasts = sorted(each for each in positions if each + 1 not in positions)
+        yield from zip(firsts, lasts, repeat(result))
 
 
 def _cells(job: Job, state: TargetState) -> dict[str, Any]:
