@@ -72,6 +72,10 @@ class Client:
         """So that even a short run does not have to wait for the dice."""
         for operations, serials in self._at_vendors:
             self._submit({"operation": operations[0], "input": {}, "serials": serials[:2]})
+        for vendor in (each for each in self._district.vendors if each.writes):
+            if serials := self._its([record.serial for record in vendor.records.values()])[:4]:
+                move = {"operation": "device.setLocation", "input": {"location": "First room"}}
+                self._submit(move | {"serials": serials})
 
     def run(self, stop: threading.Event, pause: float, swaps: float) -> None:
         while not stop.wait(self._chance.uniform(0, 2 * pause)):
