@@ -21,7 +21,7 @@ class Process:
         self, name: str, arguments: Sequence[str], environ: Mapping[str, str], folder: Path
     ) -> None:
         self.name, self.log = name, folder / f"{name}.log"
-        self.deaths = 0  # that nobody asked for
+        self.deaths: list[int] = []  # the statuses of those that nobody asked for
         self.bad_stops = 0  # when it was asked to
         # By the steady clock, the ends of its latest kill and of its latest wrong settings.
         self.killed_until = self.misconfigured_until = 0.0
@@ -47,7 +47,8 @@ class Process:
         self._child.send_signal(number)
 
     def kill_and_restart(self) -> None:
-        self.deaths += self.has_exited
+        if self.has_exited:
+            self.deaths.append(self._child.returncode)
         self.killed_until = math.inf
         self._kill()
         self.killed_until = time.monotonic()
@@ -71,7 +72,7 @@ class Process:
 
     def stop(self) -> None:
         if self.has_exited:
-            self.deaths += 1
+            self.deaths.append(self._child.returncode)
         elif not self.stops_when_asked():
             self.bad_stops += 1
             self._kill()

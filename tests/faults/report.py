@@ -146,7 +146,9 @@ def _come_to_rest(rig: Rig) -> Iterator[Violation]:
 def _judge_processes(rig: Rig) -> Iterator[Violation]:
     for process in rig.processes:
         if process.deaths:
-            yield Violation("processes recover", f"{process.name} exited by itself")
+            yield Violation(
+                "processes recover", f"{process.name} exited by itself: {process.deaths}"
+            )
         if process.bad_stops:
             yield Violation("processes recover", f"{process.name} did not stop cleanly")
         for line in _ERROR_LINE.findall(process.log.read_text()):

@@ -53,7 +53,8 @@ def _likelihood(command: Row) -> tuple:
     """
     has_arrived = bool(command.written) and command.outcome == "queued"
     is_unread = has_arrived and not command.answer
-    return command.reference is not None, has_arrived, is_unread, command.claimed_at
+    is_named = command.reference is not None and not command.written  # a write's is its swap's step
+    return is_named, has_arrived, is_unread, command.claimed_at
 
 
 def _explains(command: Row, got: Received) -> bool:
