@@ -9,18 +9,19 @@ import pytest
 from benchmarks.support.bytecode import keep_bytecode
 from benchmarks.support.far_mdm import far_mdm
 from benchmarks.support.race import timed
-from benchmarks.wide import changing, reading
+from benchmarks.wide import changing, district, reading
 from benchmarks.wide.ways import INTERFACES, SAME, TENFOLD
 from benchmarks.wide.world import JOB, World
+from tests.support.inboxes import MailServer
 
-FEATURES = reading.FEATURES + changing.FEATURES
+FEATURES = reading.FEATURES + changing.FEATURES + district.FEATURES
 SCALES = (1, 10)
 _MOST_GROWTH = {SAME: 2, TENFOLD: 15}
 _HEADER = """\
 Milliseconds at the usual size → at ten times that. Bold grows faster than its work.
 
-| feature | its work | Python | CLI | API | console |
-| --- | --- | --- | --- | --- | --- |
+| feature | its work | Python | CLI | CLI over HTTP | API | console |
+| --- | --- | --- | --- | --- | --- | --- |
 """
 
 
@@ -28,10 +29,12 @@ Milliseconds at the usual size → at ten times that. Bold grows faster than its
 def worlds(server, tmp_path, monkeypatch):
     keep_bytecode(monkeypatch, tmp_path)
     with (
-        far_mdm(JOB * SCALES[1]) as mdm,
-        World(server, mdm, tmp_path, SCALES[0]) as usual,
-        World(server, mdm, tmp_path, SCALES[1]) as large,
+        far_mdm(2 * JOB * SCALES[1]) as mdm,
+        MailServer() as mail,
+        World(server, mdm, mail, tmp_path, SCALES[0]) as usual,
+        World(server, mdm, mail, tmp_path, SCALES[1]) as large,
     ):
+        monkeypatch.setenv("MAIL_URL", mail.url)
         usual.build()
         large.build()
         gc.freeze()  # or one unlucky feature pays for a walk through all of pytest's objects
@@ -41,7 +44,7 @@ def worlds(server, tmp_path, monkeypatch):
 
 def milliseconds(feature, interface, worlds):
     """The best of three interleaved rounds. A command, or what changes its world, has one."""
-    is_repeated = feature in reading.FEATURES and interface != "cli"
+    is_repeated = feature in reading.FEATURES and interface not in ("cli", "laptop")
     contestants = [partial(feature.contestant, world, interface) for world in worlds]
     rounds = [list(map(timed, contestants)) for _ in range(3 if is_repeated else 1)]
     return [1000 * min(times) for times in zip(*rounds, strict=True)]

@@ -36,7 +36,7 @@ def _is_ready(address):
 
 
 class Visitor(httpx2.Client):
-    """Holds a token for the API and a sign-in for the console. Anything but success raises."""
+    """Holds a token for the API and a sign-in for the console. An error's status raises."""
 
     def __init__(self, address, admin, user):
         super().__init__(
@@ -46,7 +46,7 @@ class Visitor(httpx2.Client):
             trust_env=False,
         )
         self.get("/sign-in/link", params={"token": admin.create_link(user).token})
-        self.event_hooks = {"response": [httpx2.Response.raise_for_status]}
+        self.event_hooks = {"response": [lambda r: r.has_redirect_location or r.raise_for_status()]}
 
     @property
     def csrf(self):

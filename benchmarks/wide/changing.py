@@ -5,11 +5,9 @@ import itertools
 import pytest
 
 import bulkjobs
-from benchmarks.wide.ways import TENFOLD, Features, Request, Ways
-from benchmarks.wide.world import BOSS, TECH
+from benchmarks.wide.ways import EVERY_WAY, TENFOLD, Features, Request, Ways, form
+from benchmarks.wide.world import BOSS
 from bulkjobs.entrypoints.files.importing import import_file
-from tests.support.apple_devices import make_devices
-from tests.support.fake_fleet import FakeFleet
 
 FEATURES = Features()
 _batches = itertools.count(1)
@@ -20,10 +18,8 @@ def setting_location(world, serials, room):
     return ["set-location", room, "--file", world.file(serials)], {"json": body}
 
 
-def form(world, serials, room):
-    csrf = world.visitors[TECH].csrf
-    fields = {"csrf": csrf, "choice": "one", "location": room, "list": "\n".join(serials)}
-    return Request("/new/location", {"data": fields})
+def previewing(world, serials, room):
+    return form(world, "/new/location", choice="one", location=room, list="\n".join(serials))
 
 
 def controlling(world, action, job, *options):
@@ -40,14 +36,14 @@ def finish_newest_job(world):
     assert world.tech.run(job.id).counts.succeeded == world.size
 
 
-@FEATURES.add("preview", TENFOLD, "python cli api console")
+@FEATURES.add("preview", TENFOLD, "python cli laptop api console")
 def _(world):
     cli, post = setting_location(world, world.serials, "Lab")
     yield Ways(
         lambda: world.tech.preview(bulkjobs.SetLocation("Lab"), world.serials),
         [*cli, "--dry-run", "--json"],
         Request("/jobs/preview", post),
-        form(world, world.serials, "Lab"),
+        previewing(world, world.serials, "Lab"),
         shows=world.serials[-1],
     )
 
@@ -70,7 +66,7 @@ def _(world):
             world.tech.preview(bulkjobs.SetLocation("Lab"), typed)
         return refused.value.details
 
-    yield Ways(suggestions, console=form(world, typed, "Lab"), shows=typed[0])
+    yield Ways(suggestions, console=previewing(world, typed, "Lab"), shows=typed[0])
 
 
 @FEATURES.add("preview a retry", TENFOLD, "python api console")
@@ -95,7 +91,7 @@ def _(world):
     )
 
 
-@FEATURES.add("submit", TENFOLD, "python cli api")
+@FEATURES.add("submit", TENFOLD, "python cli laptop api")
 def _(world):
     cli, post = setting_location(world, world.serials, room := world.room())
     yield Ways(
@@ -113,19 +109,19 @@ def _(world):
     assert world.tech.job(job.id).counts.succeeded == world.size
 
 
-@FEATURES.add("retry", TENFOLD, "python cli api")
+@FEATURES.add("retry", TENFOLD, "python cli laptop api")
 def _(world):
     yield controlling(world, "retry", world.half_failed_job(), "--detach")
     finish_newest_job(world)
 
 
-@FEATURES.add("cancel", TENFOLD, "python cli api")
+@FEATURES.add("cancel", TENFOLD, "python cli laptop api")
 def _(world):
     yield controlling(world, "cancel", job := world.queued_job())
     assert world.tech.job(job.id).counts.cancelled == world.size
 
 
-@FEATURES.add("undo", TENFOLD, "python cli api")
+@FEATURES.add("undo", TENFOLD, "python cli laptop api")
 def _(world):
     yield controlling(world, "undo", world.finished_job(), "--detach")
     finish_newest_job(world)
@@ -138,14 +134,14 @@ def _(world):
 
 @FEATURES.add("dispatch", TENFOLD, "python")
 def _(world):
-    world.tech.submit(bulkjobs.Query(), world.macs[: world.size // 2])
+    world.tech.submit(bulkjobs.Query(), world.idle_macs[: world.size // 2])
     yield Ways(world.app.run_until_idle)
     assert len(world.mdm.take_commands()[0]) == world.size // 2
 
 
 @FEATURES.add("receipts", TENFOLD, "api")
 def _(world):
-    job = world.sent_job(world.macs[: world.size // 2])
+    job = world.sent_job(world.idle_macs[-(world.size // 2) :])
     world.mdm.write_answers()
     yield Ways(api=lambda: world.mdm.post_answers(world.webhook_url))
     assert world.tech.job(job.id).counts.succeeded == world.size // 2
@@ -172,19 +168,25 @@ def _(world):
     assert job.id not in [each.id for each in world.tech.jobs(limit=5)]
 
 
-def importing(world, rows):
+def importing(world, rows, source=None):
     lines = (f"{row.serial},{row.name},{row.campus},{row.location},{row.asset_tag}" for row in rows)
     path = world.file(["serial,name,campus,location,asset_tag", *lines])
+    data, query = path.read_bytes(), f"?source={source}" if source else ""
+    report = import_file(world.boss, data, source=source, dry_run=True)
+    confirmed = {"step": "import", "source": source or "", "confirm": report.confirmation}
     yield Ways(
-        lambda: import_file(world.boss, path.read_bytes()),
-        ["devices", "import", path],
-        Request("/devices/import", {"content": path.read_bytes()}),
+        lambda: import_file(world.boss, data, source=source),
+        ["devices", "import", path, *(["--source", source] if source else [])],
+        Request(f"/devices/import{query}", {"content": data}),
+        form(world, "/devices/import", BOSS, {"file": ("given.csv", data)}, **confirmed),
         user=BOSS,
     )
-    assert world.boss.device(rows[-1].serial).synced_location == rows[-1].location
+    device = world.boss.device(rows[-1].serial)
+    said = device.sources[source]["location"] if source else device.synced_location
+    assert said == rows[-1].location
 
 
-@FEATURES.add("re-import, nothing changed", TENFOLD, "python cli api")
+@FEATURES.add("re-import, nothing changed", TENFOLD, EVERY_WAY)
 def _(world):
     world.admin.mirror_devices(rows := world.rows(range(world.devices)))
     yield from importing(world, rows)
@@ -195,21 +197,12 @@ def _(world):
     yield from importing(world, world.rows(range(world.devices), world.room()))
 
 
-@FEATURES.add("import", TENFOLD, "python cli api")
+@FEATURES.add("import", TENFOLD, EVERY_WAY)
 def _(world):
     first = next(_batches) * 1_000_000
     yield from importing(world, world.rows(range(first, first + world.devices // 2)))
 
 
-@FEATURES.add("sync from Fleet", TENFOLD, "python cli")
+@FEATURES.add("import from a source that disagrees", TENFOLD, EVERY_WAY)
 def _(world):
-    batch = next(_batches)
-    name, devices = f"fleet-{batch}", make_devices(world.size, first=batch * 10_000)
-    with FakeFleet(devices) as fleet, pytest.MonkeyPatch.context() as patch:
-        [(variable, key)] = fleet.environ.items()
-        patch.setenv(variable, key)
-        world.admin.add_connector(
-            name, kind="fleet", url=fleet.url, key_env=variable, campus="Main"
-        )
-        yield Ways(lambda: world.admin.sync_connector(name), ["connectors", "sync", name])
-    assert world.boss.device(devices[-1].serial).name == devices[-1].name
+    yield from importing(world, world.rows(range(world.size), world.room()), "snipe-it")

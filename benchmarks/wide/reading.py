@@ -3,12 +3,11 @@
 from datetime import UTC, datetime
 from urllib.parse import urlencode
 
-from benchmarks.wide.ways import SAME, TENFOLD, Features, Request, Ways, written
+from benchmarks.wide.ways import EVERY_WAY, SAME, TENFOLD, Features, Request, Ways, written
 from benchmarks.wide.world import BOSS, TECH, serial
 from bulkjobs.entrypoints.files import reports
 
 FEATURES = Features()
-EVERY_WAY = "python cli api console"
 PAGE = 100
 _OURS = "VMWARE"
 
@@ -74,8 +73,8 @@ def page(path, shows, work=SAME, user=TECH):
 devices("list devices", SAME, BOSS, shows="C02F")
 devices("list devices, of some campuses", SAME, TECH, shows="C02F")
 devices("filter devices by campus", SAME, BOSS, campus="École annexe 3")
-devices("filter devices by a rare location", TENFOLD, BOSS, location="store 299")
-devices("search for one device", TENFOLD, BOSS, search="élève 4999", shows=serial(4_999))
+devices("filter devices by a rare location", SAME, BOSS, location="store 299")
+devices("search for one device", SAME, BOSS, search="élève 4999", shows=serial(4_999))
 targets("list targets", "done", _OURS)
 targets("filter targets to the failures", "failed", _OURS, status="failed")
 targets("list remote targets", "sent", "C02F")
@@ -86,6 +85,8 @@ export("export a remote job's column", "sent", "C02F", "python api console", col
 page("/new/location", "Bulk location")
 page("/new/command", "Send a command")
 page("/devices/import", "Import", user=BOSS)
+page("/", "Home", user=BOSS)
+page("/admin/users", "tech", user=BOSS)
 page("/approvals", "Approvals", user=BOSS)
 page("/resolve?job={sent.id}", "Resolve", TENFOLD)
 page("/locations?containing=room", "Room", TENFOLD)
@@ -98,7 +99,7 @@ def _(world):
     yield Ways(lambda: world.tech.jobs(limit=20), cli, **both("/jobs"), shows=world.done.id[:8])
 
 
-@FEATURES.add("show a remote job", SAME, "python cli api")
+@FEATURES.add("show a remote job that waits for every device", TENFOLD, "python cli laptop api")
 def _(world):
     job = world.sent.id
     yield Ways(
@@ -106,7 +107,7 @@ def _(world):
     )
 
 
-@FEATURES.add("diagnose", TENFOLD, "python cli api")
+@FEATURES.add("diagnose", TENFOLD, "python cli laptop api")
 def _(world):
     job = world.sent.id
     yield Ways(

@@ -4,6 +4,7 @@ A feature prepares its world, yields its `Ways`, and then checks what one of the
 """
 
 import io
+import os
 import subprocess
 from collections.abc import Callable
 from contextlib import contextmanager
@@ -14,7 +15,9 @@ from benchmarks.support.daemon import BULKJOBS
 from benchmarks.wide.world import TECH
 from bulkjobs.entrypoints.files.reports import Format
 
-INTERFACES = ("python", "cli", "api", "console")
+INTERFACES = ("python", "cli", "laptop", "api", "console")  # a laptop's commands go over HTTP
+_OPERATORS = ("worker", "prune", "connectors", "users", "campuses", "notices")
+EVERY_WAY = " ".join(INTERFACES)
 SAME, TENFOLD = 1, 10  # how a feature's work grows in a world ten times the size
 
 
@@ -60,6 +63,10 @@ class Features(list):
         self.add(name, work, interfaces)(scene)
 
 
+def form(world, path, user=TECH, files=None, **fields):
+    return Request(path, {"data": {"csrf": world.visitors[user].csrf, **fields}, "files": files})
+
+
 def written(export, file_format=Format.CSV):
     out = io.BytesIO()
     export.write(out, file_format, for_excel=False)
@@ -67,14 +74,20 @@ def written(export, file_format=Format.CSV):
 
 
 def _way(world, ways, interface):
-    given, visitor = getattr(ways, interface), world.visitors[ways.user]
+    given = getattr(ways, "cli" if interface == "laptop" else interface)
+    visitor = world.visitors[ways.user]
     if callable(given):
         return given
     if interface == "cli":
-        acting = ["--as", ways.user] if given[0] not in ("worker", "prune", "connectors") else []
+        acting = [] if given[0] in _OPERATORS else ["--as", ways.user]
         command = [BULKJOBS, *given, *acting, "--database", world.url]
         return partial(subprocess.check_output, command, stderr=subprocess.STDOUT)
+    if interface == "laptop":
+        token = visitor.headers["Authorization"].removeprefix("Bearer ")
+        environ = os.environ | {"BULKJOBS_URL": world.address, "BULKJOBS_TOKEN": token}
+        command = [BULKJOBS, *given]
+        return partial(subprocess.check_output, command, stderr=subprocess.STDOUT, env=environ)
     path = f"/api/v1{given.path}" if interface == "api" else given.path
     if given.post is None:
         return lambda: visitor.get(path).content
-    return lambda: visitor.post(path, **given.post).content
+    return lambda: visitor.post(path, **given.post, follow_redirects=True).content

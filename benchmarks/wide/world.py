@@ -8,11 +8,12 @@ import psycopg
 
 import bulkjobs
 from benchmarks.support.far_mdm import CONNECTOR, enrol
+from benchmarks.support.far_vendor import far_vendor
 from benchmarks.support.web import Visitor, serving
 from tests.support.postgres import OWNER
 
-TENANT, BOSS, TECH = "school", "boss", "tech"
-JOB, DEVICES, OLD_JOBS = 500, 5_000, 20  # the usual size
+TENANT, BOSS, TECH, VENDOR = "school", "boss", "tech", "google"
+JOB, DEVICES, OLD_JOBS = 487, 5_113, 21  # the usual size
 _LIMITS = {"creations_per_minute": 10_000, "max_targets": 100_000}
 _WINGS = [f"École annexe {number}" for number in range(4)]
 
@@ -30,9 +31,10 @@ def campus(number):
 class World(ExitStack):
     """`boss` sees every campus. `tech` sees the small ones, and owns most of the jobs."""
 
-    def __init__(self, server, mdm, folder, scale):
+    def __init__(self, server, mdm, mail, folder, scale):
         super().__init__()
         self.server, self.mdm, self.folder, self.scale = server, mdm, folder, scale
+        self.mail = mail
         self.size, self.devices = JOB * scale, DEVICES * scale
         self.serials = [serial(8 * number) for number in range(self.size)]
         self._rooms = itertools.count()
@@ -46,10 +48,14 @@ class World(ExitStack):
         self.admin = self.app.admin(TENANT)
         self.admin.configure(limits=_LIMITS)
         self.admin.mirror_devices(self.rows(range(self.devices)))
-        self.macs = enrol(self.admin, self.mdm, self.size, _WINGS[0])
+        macs = enrol(self.admin, self.mdm, 2 * self.size, _WINGS[0])
+        # A command would wait behind the unanswered one that each of the first half gets.
+        self.macs, self.idle_macs = macs[: self.size], macs[self.size :]
         rights = ["device.manage", "device.command", "audit.read"]
         self.admin.add_user(TECH, grant=rights, campuses=_WINGS)
         self.boss, self.tech = (self.app.acting_as(TENANT, user) for user in (BOSS, TECH))
+        self.connect_vendor()
+        self.admin.add_destination("mail", url_env="MAIL_URL")
         for _ in range(OLD_JOBS * self.scale):
             self.finished_job(self.serials[:50])
         for number in range(100):  # a full page of history, at the usual size too
@@ -62,6 +68,19 @@ class World(ExitStack):
             user: self.enter_context(closing(Visitor(self.address, self.admin, user)))
             for user in (BOSS, TECH)
         }
+
+    def connect_vendor(self):
+        """Only notes are written there, so that no other job has a write-back."""
+        self.vendor = self.enter_context(far_vendor(VENDOR, self.size))
+        options, environ = self.vendor.access()
+        key = environ[options.pop("key_env")]
+        self.admin.add_connector(
+            VENDOR, **options, key=key, writes=["notes"], campus="Main", sync_every="never"
+        )
+        self.admin.sync_connector(VENDOR)
+        job = self.boss.submit(bulkjobs.SetFields({"notes": "Lent"}), self.vendor.serials())
+        [write_back] = self.boss.wait(job.id).write_backs
+        self.boss.cancel(write_back)
 
     def rows(self, numbers, location="Store"):
         return [
@@ -96,7 +115,7 @@ class World(ExitStack):
         self.app.run_until_idle()
         self.admin.set_user(TECH, grant=["device.manage"])
         self.admin.configure(limits={"sweep_targets": None})
-        assert self.tech.job(job.id).counts.failed == self.size // 2
+        assert self.tech.job(job.id).counts.succeeded == self.size // 2
         return job
 
     def sent_job(self, serials):

@@ -73,23 +73,25 @@ def devices(
     `disagree` keeps those that a source contradicts; `field` and `source` narrow that. Retired
     devices are left out. With `retired` True they are the only ones; with None, all come.
 
-    Among over 20,000 devices, the pages of a search come in two parts: first the devices with a
-    value that starts with the text, then those that have it inside one.
+    Among over 20,000 devices, a search comes in two parts: first the devices with a value
+    that starts with the text, then those that have it inside one.
     """
     place = paging.text_in(cursor) if cursor else ""
     with me.reading() as (uow, grant):
         wanted = _filter(uow, grant, campus, search, disagree, field, source, retired, values)
-        is_first = limit is not None and not cursor
-        part = _STARTING if is_first and _comes_in_two_parts(uow, wanted) else _part_in(place)
+        part = _STARTING if not cursor and _comes_in_two_parts(uow, wanted) else _part_in(place)
         wanted, after = wanted._replace(at_start=_PARTS[part]), place.removeprefix(part)
-        skip = max(skip, 0)
-        if (
-            skip
-            and wanted.at_start
-            and (left := uow.devices.count(wanted, skip + 1, after)) <= skip
-        ):
-            part, wanted, after, skip = _INSIDE, wanted._replace(at_start=False), "", skip - left
-        found = uow.devices.page(wanted, after, paging.rows_to_read(limit), skip)
+        inside, skip, rows = (
+            wanted._replace(at_start=False),
+            max(skip, 0),
+            paging.rows_to_read(limit),
+        )
+        starting = uow.devices.count(wanted, skip + 1, after) if skip and wanted.at_start else None
+        if starting is not None and starting <= skip:
+            part, wanted, after, skip = _INSIDE, inside, "", skip - starting
+        found = uow.devices.page(wanted, after, rows, skip)
+        if part == _STARTING and limit is None:
+            part, found = _INSIDE, found + uow.devices.page(inside, "", rows)
         page = paging.cut(found, limit, lambda each: part + each.serial)
         rest = paging.cursor_at(_INSIDE) if part == _STARTING else None
         return Page(device_views(uow, page.items), page.next_cursor or rest)

@@ -65,7 +65,7 @@ def test_a_search_comes_in_two_parts_only_among_many_devices(school, monkeypatch
     assert pages_of(search, 9) == [["N1", "N3"]]
     monkeypatch.setattr(read_devices, "SEARCHED_AT_ONCE", 5)
     assert pages_of(search, 9) == [["N3"], ["N1"]]
-    assert serials_of(search()) == ["N1", "N3"]
+    assert serials_of(search()) == ["N3", "N1"]
     counts = [school.boss.count_devices(search="lab", quick=quick) for quick in (False, True)]
     assert [(each.count, each.has_more) for each in counts] == [(2, False), (1, True)]
 
