@@ -8,6 +8,7 @@ from benchmarks.support.district import USER, District, serial
 from tests.support.postgres import OWNER
 
 PAGE, READS = 50, 10
+INSIDE = "a search inside a serial"  # which reads every device, and has no target
 MODELS = {"5CD": "Chromebook 11", "C02": "MacBook Air", "DMP": "iPad", "R9Y": "Galaxy Tab"}
 
 
@@ -43,7 +44,7 @@ def questions(last):
         "a common status": {"status": "deployed"},
         "the model with the last serials": {"model": "Galaxy Tab"},
         "a campus": {"campus": last.campus},
-        "a search inside a serial (no target)": {"search": last.serial[-6:]},
+        INSIDE: {"search": last.serial[-6:]},
     }
 
 
@@ -72,7 +73,10 @@ def compare(race, large, small, suffix, at_most):
     for name in large:
         ours, other = (seconds[name, size] / READS for size in ("large", "small"))
         detail = f"{ours * 1e3:.1f} and {other * 1e3:.1f} ms"
-        race.report_ratio(f"{name}, {suffix}", ours / other, detail, at_most=at_most)
+        if name == INSIDE:
+            race.report(f"{name}, {suffix}", detail)
+        else:
+            race.report_ratio(f"{name}, {suffix}", ours / other, detail, at_most=at_most)
 
 
 def test_among_a_million_devices(race, server):
