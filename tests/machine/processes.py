@@ -55,7 +55,7 @@ class Process:
         if self.is_dead:
             raise Killed
         with self._storage.begin(tenant, gate, *ahead) as uow:
-            yield _Transaction(uow, lambda: self._commit(uow))
+            yield _Transaction(uow, lambda then=None: self._commit(uow))
 
     def _commit(self, uow):
         glitch, after, times = self._trouble or (None, 0, 0)

@@ -144,7 +144,8 @@ class UnitOfWork(Protocol):
     def remove_tenant(self) -> None:
         """With everything in it, the audit trail included."""
 
-    def commit(self) -> None: ...
+    def commit(self, then: "DueJob | None" = None) -> "AbstractContextManager[UnitOfWork] | None":
+        """It may begin the next slice of `then` in the same round trip. That must be entered."""
 
 
 class DueJob(NamedTuple):

@@ -27,7 +27,7 @@ from bulkjobs.domain.notices import Destination
 from bulkjobs.domain.remote.connectors import Connector
 from bulkjobs.domain.remote.profiles_and_apps import ManagedApp, Profile
 from bulkjobs.ports.authorisation import AuthorisationFactory
-from bulkjobs.ports.storage import Record
+from bulkjobs.ports.storage import DueJob, Record
 
 
 class MemoryRecords(Generic[Record]):
@@ -147,5 +147,5 @@ class MemoryUnitOfWork:
             for key in list(table):
                 self.journal.drop(table, key)
 
-    def commit(self) -> None:
+    def commit(self, then: DueJob | None = None) -> None:
         self.journal.keep()

@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from bulkjobs.adapters.postgres import citus, schema
 from bulkjobs.adapters.postgres.errors import DATABASE_ERRORS, fault_of
-from bulkjobs.adapters.postgres.pipeline import Pipeline
+from bulkjobs.adapters.postgres.pipeline import Opening, Pipeline
 from bulkjobs.domain.refusals import Code, Hint, Refusal
 
 Borrowed = Connection | PoolProxiedConnection
@@ -73,14 +73,20 @@ class PooledConnection:
     def hear(self, notice: psycopg.errors.Diagnostic) -> None:
         self.commit_is_in_doubt |= citus.is_failed_commit(notice)
 
-    def queue_begin(self) -> None:
+    @property
+    def has_fresh_plans(self) -> bool:
+        return time.monotonic() <= self.planned_at + _PLANS_LAST
+
+    def queue_begin(self, opening: Opening) -> None:
         self.commit_is_in_doubt = False
         self.pipeline.queue("BEGIN ISOLATION LEVEL READ COMMITTED", {})
         for setting in self.settings:
             self.pipeline.queue(f"SET LOCAL {setting}")
-        if (now := time.monotonic()) > self.planned_at + _PLANS_LAST:
-            self.planned_at = now
+        if not self.has_fresh_plans:
+            self.planned_at = time.monotonic()
             self.pipeline.queue("DISCARD PLANS", {})
+        for statement, parameters in opening:
+            self.pipeline.queue(statement, parameters)
 
 
 class Database:

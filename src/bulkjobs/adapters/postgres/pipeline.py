@@ -5,7 +5,7 @@ Python on each statement than the server spends on most of ours.
 """
 
 import re
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -18,7 +18,9 @@ from psycopg.pq.abc import PGresult
 from psycopg.waiting import Ready, Wait
 
 Row = tuple[Any, ...]
+Opening = Sequence[tuple[str, Mapping[str, Any] | None]]
 
+COMMIT = "COMMIT"
 MAX_QUEUED_BYTES = 1 << 17
 
 _PARAMETER = re.compile(r"%\((\w+)\)s")
@@ -30,9 +32,8 @@ class Pipeline:
         self._driver, self._prepares = driver, prepares
         self._queued: list[tuple[str, list[bytes | None] | None]] = []
         self._queued_bytes = 0
-        self._sent: list[
-            str | None
-        ] = []  # for each result to come, its statement; None ends a send
+        self.commits = 0  # that the server has confirmed
+        self._sent: list[str | None] = []  # the statement of each result to come; None ends a send
         self._prepared: dict[str, bytes] = {}
         self._preparing: dict[str, bytes] = {}
         self._numbers = count()
@@ -86,6 +87,8 @@ class Pipeline:
                 raise error_from_result(result)
             if statement in preparing:
                 self._prepared[statement] = preparing.pop(statement)
+            elif statement == COMMIT:
+                self.commits += 1
             elif status == ExecStatus.TUPLES_OK:
                 answers.append(self._rows(statement, result))
         return answers

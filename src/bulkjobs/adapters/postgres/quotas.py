@@ -1,7 +1,8 @@
 """Turns at an outside system, by the database's clock, so that all processes agree."""
 
 from bulkjobs.adapters.postgres.database import Database
-from bulkjobs.adapters.postgres.transaction import Opening, Transaction, set_local
+from bulkjobs.adapters.postgres.pipeline import Opening
+from bulkjobs.adapters.postgres.transaction import Transaction, set_local
 
 _RESERVE = """
     INSERT INTO bulkjobs.quotas AS quota VALUES (%(tenant)s, %(key)s, %(free_until)s)

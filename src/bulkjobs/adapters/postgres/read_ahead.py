@@ -10,8 +10,8 @@ from datetime import datetime
 from functools import cache
 
 from bulkjobs.adapters.postgres import device_rows, jobs
-from bulkjobs.adapters.postgres.pipeline import Row
-from bulkjobs.adapters.postgres.transaction import Opening, Transaction
+from bulkjobs.adapters.postgres.pipeline import Opening, Row
+from bulkjobs.adapters.postgres.transaction import Transaction
 from bulkjobs.domain.access.tenants import Limits
 from bulkjobs.domain.inventory.fields import FieldName
 from bulkjobs.domain.jobs.targets import Target

@@ -8,8 +8,9 @@ from pathlib import Path
 from bulkjobs.adapters.postgres import citus, schema
 from bulkjobs.adapters.postgres.database import Database
 from bulkjobs.adapters.postgres.listener import listening
+from bulkjobs.adapters.postgres.pipeline import Opening
 from bulkjobs.adapters.postgres.quotas import PostgresQuotas
-from bulkjobs.adapters.postgres.transaction import Opening, Transaction
+from bulkjobs.adapters.postgres.transaction import Transaction
 from bulkjobs.adapters.postgres.unit_of_work import IDENTITY, PostgresUnitOfWork, tenant_of
 from bulkjobs.domain.access.tenants import Tenant
 from bulkjobs.domain.inventory.fields import FieldName

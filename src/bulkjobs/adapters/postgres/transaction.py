@@ -6,7 +6,7 @@ as one array or JSON parameter.
 
 import json
 import re
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable
 from contextlib import suppress
 from datetime import datetime
 from types import TracebackType
@@ -18,9 +18,7 @@ from sqlalchemy import Connection
 
 from bulkjobs.adapters.postgres.database import Borrowed, Database, PooledConnection
 from bulkjobs.adapters.postgres.errors import DATABASE_ERRORS, fault_of
-from bulkjobs.adapters.postgres.pipeline import Row
-
-Opening = Sequence[tuple[str, Mapping[str, Any] | None]]
+from bulkjobs.adapters.postgres.pipeline import COMMIT, Opening, Row
 
 _OPEN = (TransactionStatus.INTRANS, TransactionStatus.INERROR)
 _JSON_ESCAPE = re.compile(r"\\(?:u....|.)")
@@ -36,10 +34,12 @@ class Transaction:
         self.tenant = tenant
         self.opened: list[list[Row]] = []
         self._database, self._opening = database, opening
-        self._is_committing = False
+        self._is_committing = self._is_begun = self._is_handed_on = False
         self._foreseen: dict[tuple[Hashable, ...], Any] = {}
 
     def __enter__(self) -> Self:
+        if self._is_begun:
+            return self
         # A pooled connection may have died while it lay idle. Nothing has been done on it yet.
         for is_last_try in (False, True):
             try:
@@ -47,9 +47,7 @@ class Transaction:
             except DATABASE_ERRORS as error:
                 raise fault_of(error, folder=self._database.folder) or error from None
             try:
-                self._link.queue_begin()
-                for statement, parameters in self._opening:
-                    self._link.pipeline.queue(statement, parameters)
+                self._link.queue_begin(self._opening)
                 self.opened = self._link.pipeline.flush()
                 break
             except BaseException as error:
@@ -66,7 +64,8 @@ class Transaction:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
-        self._release()
+        if not self._is_handed_on:
+            self._release()
         if isinstance(error, DATABASE_ERRORS) and (
             fault := fault_of(error, committing=self._is_committing, folder=self._database.folder)
         ):
@@ -107,18 +106,32 @@ class Transaction:
         self._link.pipeline.flush()
         return self._link.driver
 
-    def commit(self) -> None:
-        if self._link.pipeline.is_under_way:
-            self._link.pipeline.flush()
-        if self._link.driver.pgconn.transaction_status != TransactionStatus.INTRANS:
+    def commit(self, then: "Transaction | None" = None) -> bool:
+        """Returns whether `then` has begun too, and has taken the connection over."""
+        link, pipeline = self._link, self._link.pipeline
+        if pipeline.is_under_way:
+            pipeline.flush()
+        if link.driver.pgconn.transaction_status != TransactionStatus.INTRANS:
             # A host's query failed or committed. COMMIT would now roll back, and report no error.
             raise psycopg.InternalError("the transaction ended before its commit")
-        self._is_committing = True
-        self._link.pipeline.queue("COMMIT", {})
-        self._link.pipeline.flush()
-        if self._link.commit_is_in_doubt:
+        self._is_committing, commits = True, pipeline.commits
+        pipeline.queue(COMMIT, {})
+        # Only an idle session tells autovacuum of its dead rows, so a run must end now and then.
+        if then := then if link.has_fresh_plans else None:
+            link.queue_begin(then._opening)
+        try:
+            opened = pipeline.flush()
+        except psycopg.Error:
+            if pipeline.commits == commits:
+                raise
+            then = None  # the fault is its own, to meet again when it begins by itself
+        if link.commit_is_in_doubt:
             raise psycopg.OperationalError("a Citus worker did not confirm the commit")
         self._is_committing = False
+        if then:
+            then._connection, then._link, then.opened = self._connection, link, opened
+            then._is_begun = self._is_handed_on = True
+        return self._is_handed_on
 
     def _release(self) -> None:
         pipeline, session = self._link.pipeline, self._link.driver.pgconn

@@ -14,6 +14,7 @@ from bulkjobs.adapters.postgres.devices import PostgresDevices
 from bulkjobs.adapters.postgres.imports import PostgresImports, PostgresSourceRecords
 from bulkjobs.adapters.postgres.jobs import PostgresJobs
 from bulkjobs.adapters.postgres.notices import PostgresNotices
+from bulkjobs.adapters.postgres.pipeline import Opening
 from bulkjobs.adapters.postgres.records import PostgresRecords
 from bulkjobs.adapters.postgres.remote import (
     PostgresAttempts,
@@ -22,7 +23,7 @@ from bulkjobs.adapters.postgres.remote import (
     PostgresPins,
 )
 from bulkjobs.adapters.postgres.targets import PostgresTargets
-from bulkjobs.adapters.postgres.transaction import Opening, Transaction, array, as_json, set_local
+from bulkjobs.adapters.postgres.transaction import Transaction, array, as_json, set_local
 from bulkjobs.domain.access.credentials import Credential
 from bulkjobs.domain.access.grants import Campuses, Grant
 from bulkjobs.domain.access.tenants import Limits, Tenant, User, no_such_tenant
@@ -101,7 +102,8 @@ class PostgresUnitOfWork:
         authorisation: AuthorisationFactory | None,
         ahead: DueJob | None = None,
     ) -> None:
-        self._gate, self._ahead = gate, ahead
+        self._database, self._gate = database, gate
+        self._ahead = ahead = ahead if ahead and ahead.sets else None
         self._slug, self._clock, self._authorisation = tenant, clock, authorisation
         opening = (*_opening(tenant, gate), *(read_ahead.queries(ahead) if ahead else ()))
         sql = self._sql = Transaction(database, opening, tenant)
@@ -276,8 +278,14 @@ class PostgresUnitOfWork:
             self._sql.write(f"DELETE FROM bulkjobs.{table} WHERE tenant_id = %(tenant)s")
         self._tenant = None
 
-    def commit(self) -> None:
-        self._sql.commit()
+    def commit(self, then: DueJob | None = None) -> "PostgresUnitOfWork | None":
+        if then is None:
+            self._sql.commit()
+            return None
+        following = PostgresUnitOfWork(
+            self._database, then.tenant, Gate.APPLY, self._clock, self._authorisation, then
+        )
+        return following if self._sql.commit(following._sql) else None
 
 
 def tenant_of(row: Sequence[Any]) -> Tenant:

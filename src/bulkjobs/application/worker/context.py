@@ -11,7 +11,28 @@ from bulkjobs.application.context import Context
 from bulkjobs.application.locked_job import Step
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.jobs.tally import Tally
-from bulkjobs.ports.storage import DueJob, Gate, UnitOfWork
+from bulkjobs.ports.storage import Gate, UnitOfWork
+
+
+class Permits:
+    """One for each transaction that a worker may have open."""
+
+    def __init__(self, many: int) -> None:
+        self._free = threading.Semaphore(many)
+        self._first_in_line = threading.Lock()  # so that who gives one back cannot snatch it again
+
+    @property
+    def are_awaited(self) -> bool:
+        return self._first_in_line.locked()
+
+    def take(self) -> None:
+        with self._first_in_line:
+            self._free.acquire()
+
+    def give_back(self, *_: object) -> None:
+        self._free.release()
+
+    __enter__, __exit__ = take, give_back
 
 
 @dataclass(frozen=True)
@@ -19,15 +40,13 @@ class WorkerContext:
     """One worker's means."""
 
     context: Context
-    transactions: threading.Semaphore  # one for each transaction that it may have open
+    permits: Permits
     stopping: threading.Event
     lease: timedelta
 
     @contextmanager
-    def transaction(
-        self, tenant: str, gate: Gate, ahead: DueJob | None = None
-    ) -> Iterator[UnitOfWork]:
-        with self.transactions, self.context.storage.begin(tenant, gate, ahead) as uow:
+    def transaction(self, tenant: str, gate: Gate) -> Iterator[UnitOfWork]:
+        with self.permits, self.context.storage.begin(tenant, gate) as uow:
             yield uow
 
 

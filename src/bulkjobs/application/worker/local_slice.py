@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from bulkjobs.application.access.authority import authority_of
+from bulkjobs.application.context import Context
 from bulkjobs.application.jobs.local_edits import with_leaders_words
 from bulkjobs.application.locked_job import LockedJob
-from bulkjobs.application.worker.context import Slice, WorkerContext
+from bulkjobs.application.worker.context import Slice
+from bulkjobs.application.worker.relay import Relay
 from bulkjobs.application.worker.tag_swaps import keep_tags_apart
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.inventory.devices import Fields
@@ -17,7 +19,7 @@ from bulkjobs.domain.jobs import local_slice as local
 from bulkjobs.domain.jobs.targets import Target
 from bulkjobs.domain.operations.base import FieldOperation
 from bulkjobs.ports.faults import CommitUnknown, Transient, Unavailable
-from bulkjobs.ports.storage import DueJob, Gate, UnitOfWork
+from bulkjobs.ports.storage import DueJob, UnitOfWork
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +39,7 @@ class _Try:
         return self.most is None
 
 
-def apply_slice(worker: WorkerContext, due: DueJob, spent: int) -> Slice | None:
+def apply_slice(context: Context, relay: Relay, due: DueJob, spent: int) -> Slice | None:
     """Run the job's next slice, or return None if somebody else holds the job.
 
     A slice that fails is rolled back and narrowed, by passing over locked devices or by halving,
@@ -47,7 +49,7 @@ def apply_slice(worker: WorkerContext, due: DueJob, spent: int) -> Slice | None:
     attempt = _Try()
     while True:
         try:
-            return _run(worker, due, spent, attempt)
+            return _run(context, relay, due, spent, attempt)
         except (Unavailable, CommitUnknown):
             raise
         except Exception as error:
@@ -67,14 +69,13 @@ def _narrowed(due: DueJob, failed: _Try, targets: list[Target], error: Exception
     return _Try(failed.most, guilty=(targets[0], cause))
 
 
-def _run(worker: WorkerContext, due: DueJob, spent: int, attempt: _Try) -> Slice | None:
-    is_usual = due.sets and attempt.is_first and not spent
-    with worker.transaction(due.tenant, Gate.APPLY, due if is_usual else None) as uow:
+def _run(context: Context, relay: Relay, due: DueJob, spent: int, attempt: _Try) -> Slice | None:
+    with relay.transaction(due, is_whole=attempt.is_first and not spent) as uow:
         if (job := uow.jobs.try_lock(due.id)) is None:
             return None
         if not attempt.is_first:
             uow.check_writable()
-        operation = worker.context.operations.restore(job.operation, job.input)
+        operation = context.operations.restore(job.operation, job.input)
         assert isinstance(operation, FieldOperation)
         locked = LockedJob(uow, job)
         locked.expire()
@@ -106,7 +107,7 @@ def _run(worker: WorkerContext, due: DueJob, spent: int, attempt: _Try) -> Slice
 
         locked.job = locked.job.with_state(reached=reached)
         done = Slice.of(uow, job, locked.save(), len(targets), share)
-        uow.commit()
+        relay.commit(uow, due, done)
         return done
 
 

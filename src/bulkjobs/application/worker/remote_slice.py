@@ -74,7 +74,7 @@ class _Recorder:
         steps = self.record(connector, *sender.send(calls.sends))
         self._record_pushes(sender.wake(calls.wakes))
         steps += self.record(connector, [], sender.look(calls.looks))
-        with self.worker.transactions:
+        with self.worker.permits:
             sender.outcomes.record(self.worker.context, self.due.tenant)
         return steps
 
@@ -85,7 +85,7 @@ class _Recorder:
         worker = self.worker
         while reports or events:
             try:
-                with worker.transactions:
+                with worker.permits:
                     return record_events(
                         worker.context, self.due.tenant, connector, events, reports
                     )

@@ -6,12 +6,15 @@ work and each connector have lanes of their own, so a dead server delays nothing
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import NamedTuple
 
-from bulkjobs.application.worker.context import Slice
+from bulkjobs.application.worker.context import Slice, WorkerContext
+from bulkjobs.application.worker.relay import Relay
 from bulkjobs.domain.operations.write_back import WriteBack
 from bulkjobs.ports.storage import Chore, DueJob
 
@@ -35,21 +38,30 @@ class Lane(NamedTuple):
 
 
 # Runs a job's next slice, given what its tenant has spent. Or says how many seconds to leave it.
-Attend = Callable[[Due, int], Slice | float]
+Attend = Callable[[Due, int, Relay], Slice | float]
 
 _SERVER_TURNS = 64  # lanes whose servers can be slow at once before another must wait
+
+
+class _Line:
+    """The lanes that wait for one of so many threads."""
+
+    def __init__(self, name: str, threads: int) -> None:
+        self.pool = ThreadPoolExecutor(threads, f"bulkjobs-{name}")
+        self.free = threads
+        self.waiting: deque[Lane] = deque()
 
 
 class Scheduler:
     """Sets `woken` whenever it is worth looking for work again."""
 
     def __init__(
-        self, attend: Attend, concurrency: int, stopping: threading.Event, woken: threading.Event
+        self, worker: WorkerContext, attend: Attend, concurrency: int, woken: threading.Event
     ) -> None:
         self.go_on = True  # whether a lane with work left takes another turn by itself
-        self._attend, self._stopping, self._woken = attend, stopping, woken
-        self._local = ThreadPoolExecutor(concurrency, "bulkjobs-local")
-        self._remote = ThreadPoolExecutor(_SERVER_TURNS, "bulkjobs-remote")
+        self._worker, self._attend = worker, attend
+        self._stopping, self._woken = worker.stopping, woken
+        self._local, self._remote = _Line("local", concurrency), _Line("remote", _SERVER_TURNS)
         self._guard = threading.Lock()
         self._due: dict[Lane, list[Due]] = {}  # the lanes under way
         self._resting: dict[Due, float] = {}  # until when
@@ -66,41 +78,77 @@ class Scheduler:
             for lane, jobs in lanes.items():
                 if ready := [job for job in jobs if job not in self._resting]:
                     if lane not in self._due:
-                        self._queue(lane)
+                        line = self._local if lane.work == "local" else self._remote
+                        line.waiting.append(lane)
+                        self._add_thread(line)
                     self._due[lane] = ready
             return [until - now for until in self._resting.values()]
 
     def close(self) -> None:
         """Returns once the turns under way have ended."""
-        self._local.shutdown()
-        self._remote.shutdown()
+        self._local.pool.shutdown()
+        self._remote.pool.shutdown()
 
-    def _queue(self, lane: Lane) -> None:
-        with suppress(RuntimeError):  # the pool has shut down, and the next worker will find it
-            (self._local if lane.work == "local" else self._remote).submit(self._take, lane)
+    def _add_thread(self, line: _Line) -> None:
+        if line.free:
+            line.free -= 1
+            with suppress(RuntimeError):  # the pool has shut down, and the next worker will find it
+                line.pool.submit(self._take_turns, line)
 
-    def _take(self, lane: Lane) -> None:
+    def _take_turns(self, line: _Line) -> None:
+        booked: list[Lane] = []  # taken from the line early, by this thread
+        with closing(Relay(self._worker, partial(self._book, booked))) as relay:
+            while True:
+                with self._guard:
+                    if not (booked or line.waiting):
+                        line.free += 1
+                        return
+                    lane = booked.pop(0) if booked else line.waiting.popleft()
+                    jobs = self._due[lane]
+                    if line.waiting:
+                        self._add_thread(line)
+                self._end_turn(line, lane, jobs, *self._spend_share(jobs, relay))
+
+    @contextmanager
+    def _book(self, booked: list[Lane], job: DueJob, done: Slice) -> Iterator[DueJob | None]:
+        waiting, upcoming = self._local.waiting, None
         with self._guard:
-            jobs = self._due[lane]
-        passed, must_return = self._spend_share(jobs)
+            if done.share_is_spent and waiting:
+                booked.append(waiting.popleft())
+                upcoming = self._due[booked[0]][0]
+            elif done.share_is_spent and done.still_due and self.go_on:
+                upcoming = job
+        assert not isinstance(upcoming, Chore)
+        try:
+            yield upcoming
+        except BaseException:
+            with self._guard:  # it must not wait while a slice that failed is narrowed
+                waiting.extendleft(booked)
+                booked.clear()
+                self._add_thread(self._local)
+            raise
+
+    def _end_turn(
+        self, line: _Line, lane: Lane, jobs: list[Due], passed: set[Due], must_return: bool
+    ) -> None:
         with self._guard:
             # A list that was refreshed meanwhile may know that a passed job is due again.
             must_return |= bool(passed) and self._due[lane] is not jobs
             left = self._due[lane] = [job for job in self._due[lane] if job not in passed]
             if left and self.go_on and not self._stopping.is_set():
-                self._queue(lane)
+                line.waiting.append(lane)
             else:
                 del self._due[lane]
         if must_return or not self._due:
             self._woken.set()
 
-    def _spend_share(self, jobs: list[Due]) -> tuple[set[Due], bool]:
+    def _spend_share(self, jobs: list[Due], relay: Relay) -> tuple[set[Due], bool]:
         """Oldest job first. Returns those that are no longer due, and whether any will be again."""
         spent, passed, must_return = 0, set(), False
         for job in jobs:
             if self._stopping.is_set():
                 break
-            done = self._attend(job, spent)
+            done = self._attend(job, spent, relay)
             if not isinstance(done, Slice):
                 with self._guard:
                     self._resting[job] = time.monotonic() + done

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from bulkjobs.application.context import Context
-from bulkjobs.application.worker.context import NotOurs, Slice, WorkerContext
+from bulkjobs.application.worker.context import NotOurs, Permits, Slice, WorkerContext
 from bulkjobs.application.worker.local_slice import apply_slice
 from bulkjobs.application.worker.notices import deliver
+from bulkjobs.application.worker.relay import Relay
 from bulkjobs.application.worker.remote_slice import dispatch_slice
 from bulkjobs.application.worker.scheduler import Due, Lane, Scheduler
 from bulkjobs.application.worker.syncs import tend_connector
@@ -63,11 +64,9 @@ class Worker:
         self._context, self._settings = context, settings
         self._observer, self._only = observer, only
         self._stopping, self._woken = threading.Event(), threading.Event()
-        transactions = threading.Semaphore(settings.concurrency)
-        self._worker = WorkerContext(
-            context, transactions, self._stopping, timedelta(seconds=settings.lease)
-        )
-        self._scheduler = Scheduler(self._attend, settings.concurrency, self._stopping, self._woken)
+        permits, lease = Permits(settings.concurrency), timedelta(seconds=settings.lease)
+        self._worker = WorkerContext(context, permits, self._stopping, lease)
+        self._scheduler = Scheduler(self._worker, self._attend, settings.concurrency, self._woken)
         self._is_eager = self._scheduler.go_on = settings.pace == "eager"
         self._is_daemon = False
         self._not_ours: dict[Due, float] = {}  # until when each is left to other processes
@@ -170,12 +169,12 @@ class Worker:
             pauses.append((due_work.next_at - due_work.now).total_seconds())
         return not (was_busy or lanes), min(pauses, default=self._settings.interval)
 
-    def _attend(self, job: Due, spent: int) -> Slice | float:
+    def _attend(self, job: Due, spent: int, relay: Relay) -> Slice | float:
         started = time.monotonic()
         try:
             if isinstance(job, Chore):
                 _CHORES[job.kind](self._worker, job.tenant, job.id)
-            elif done := (dispatch_slice if job.remote else apply_slice)(self._worker, job, spent):
+            elif done := self._run_slice(job, spent, relay):
                 if self._observer:
                     self._observer(job, done, time.monotonic() - started)
                 return done
@@ -195,6 +194,11 @@ class Worker:
                 log.exception("slice failed", extra={"tenant": job.tenant, "job_id": job.id})
             return self._settings.interval
         return _BUSY_PAUSE
+
+    def _run_slice(self, job: DueJob, spent: int, relay: Relay) -> Slice | None:
+        if job.remote:
+            return dispatch_slice(self._worker, job, spent)
+        return apply_slice(self._context, relay, job, spent)
 
     def _log(self, job: Due, fault: StorageFault) -> None:
         if job not in self._logged:
