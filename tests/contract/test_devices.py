@@ -133,6 +133,14 @@ def test_a_disagreement_is_a_manual_value_that_a_sync_contradicted(store):
         device("UNSYNCED", "North", location=Field("Lab", True)),
     )
     assert listed(store, dispute=Dispute()) == ["CLEARED", "ROOM", "TAG"]
+    with store.write() as uow:
+        uow.devices.catch_up()
+        assert not uow.devices.catch_up()
+        uow.devices.save_field(
+            FieldName.LOCATION, STAMP, {"AGREES": Edit(None), "ROOM": Edit("Gym")}
+        )
+    assert listed(store, dispute=Dispute()) == ["AGREES", "CLEARED", "TAG"]
+    assert listed(store, dispute=Dispute(), after="AGREES", limit=1) == ["CLEARED"]
 
 
 def test_locations_in_use_come_once_each_in_alphabetical_order(store):
@@ -142,6 +150,10 @@ def test_locations_in_use_come_once_each_in_alphabetical_order(store):
     with store.read() as uow:
         assert uow.devices.locations(NORTH, "", 9) == ["art", "Lab", "Zoo"]
         assert uow.devices.locations(None, "A", 2) == ["art", "Attic"]
+    with store.write() as uow:
+        uow.devices.save_field(FieldName.LOCATION, STAMP, {"D0": Edit("École"), "D2": Edit("lab")})
+        assert uow.devices.locations(None, "", 9) == ["art", "Attic", "Lab", "lab", "École"]
+        assert uow.devices.locations(None, "é", 9) == uow.devices.locations(NORTH, "É", 9) != []
 
 
 def test_removing_a_device_takes_its_targets(store):

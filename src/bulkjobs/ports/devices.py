@@ -59,6 +59,12 @@ class Devices(Protocol):
     def locations(self, campuses: Campuses, containing: str, limit: int) -> list[str]:
         """Locations in use, in alphabetical order."""
 
+    def catch_up(self) -> bool:
+        """Bring the indexes up to date with the oldest changes. False if there were none.
+
+        No answer depends on it, only its cost. The caller keeps local slices and imports out.
+        """
+
     def remove(self, serials: Collection[str]) -> None:
         """With their targets, and what sources said of them."""
 

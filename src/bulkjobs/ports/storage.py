@@ -165,8 +165,8 @@ class Chore(NamedTuple):
     """Work that is no job's."""
 
     tenant: str
-    kind: str  # "sync" or "notices"
-    id: str  # the name of its connector or destination
+    kind: str  # "sync", "notices" or "indexes"
+    id: str  # the name of its connector or destination, if it has one
 
 
 class DueWork(NamedTuple):

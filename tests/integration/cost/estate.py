@@ -42,6 +42,8 @@ class Estate(ExitStack):
         oversight = ["audit.read", "job.supervise"]
         self._admin.add_user("head", grant=oversight, all_campuses=True)
         self._admin.add_user("lead", grant=oversight, campuses=["North"])
+        self.boss.import_devices([bulkjobs.InventoryRow("W1", None, "West", "Lodge")])
+        self._admin.add_user("warden", campuses=["West"])
         key, secret = self.mdm.environ
         self._admin.add_connector(
             "mdm", kind="nanomdm", url=self.mdm.url, key_env=key, webhook_secret_env=secret
@@ -49,6 +51,7 @@ class Estate(ExitStack):
         users = ("boss", "tech", "sender")
         self.me, self.tech, self.sender = (self.app.acting_as(TENANT, user) for user in users)
         self.head, self.lead = (self.app.acting_as(TENANT, user) for user in ("head", "lead"))
+        self.warden = self.app.acting_as(TENANT, "warden")
         self._grow(devices=200, commands=BATCH, jobs=1, neighbours=1)
         self.first = self.finished
 
@@ -57,6 +60,9 @@ class Estate(ExitStack):
 
     def analyse(self):
         self._sql.execute("VACUUM ANALYZE")
+
+    def catch_up(self):
+        self._admin.prune()
 
     @contextmanager
     def unpaused(self, job):
@@ -85,6 +91,8 @@ class Estate(ExitStack):
                 self.boss.submit(bulkjobs.Query(), self.serials[:BATCH])
                 self._unlogged.run_until_idle()
                 self.answer(self.serials[:BATCH])
+        self._unlogged.run_until_idle()
+        self.boss.submit(bulkjobs.SetLocation("Yard"), self.serials)
         self._unlogged.run_until_idle()
         self.finished = self.boss.submit(bulkjobs.SetLocation("Hall"), self.serials)
         self.sent = self.boss.submit(bulkjobs.Query(), self.serials[-commands:])

@@ -223,7 +223,7 @@ def import_that_repeats_itself(estate):
     yield load
 
 
-@at_most(rows=25, statements=21)
+@at_most(rows=25, statements=22)
 def import_of_new_devices(estate):
     serials = [f"NEW{number}" for number in range(BATCH)]
     yield _import(estate, serials, campus=estate.boss.campuses()[0])
@@ -291,3 +291,61 @@ def job_of_a_user_with_one_campus(estate):
     job = estate.tech.submit(bulkjobs.SetLocation("Gym"), estate.serials[::4])
     yield lambda: estate.tech.job(job.id)
     estate.tech.cancel(job.id)
+
+
+def _move(estate, serials, room):
+    estate.boss.run(estate.boss.submit(bulkjobs.SetLocation(room), serials).id)
+
+
+def _disagreements(estate, me, **wanted):
+    """The last devices disagree. The indexes know of one, and have yet to learn of the other."""
+    known, recent = serials = ["ZY1", "ZY2"]
+    rows = [bulkjobs.InventoryRow(serial, None, "North", "Attic") for serial in serials]
+    estate.boss.import_devices(rows, source="jamf")
+    _move(estate, [known], "Hall")
+    estate.catch_up()
+    _move(estate, [recent], "Hall")
+    yield from _page(lambda limit: me.devices(disagree=True, limit=BATCH, **wanted), size=2)
+    estate.boss.delete_devices(serials)
+
+
+@at_most(rows=25, statements=8)
+def page_of_disagreements(estate):
+    yield from _disagreements(estate, estate.me)
+
+
+@at_most(rows=25, statements=8)
+def page_of_disagreements_in_the_readers_campus(estate):
+    yield from _disagreements(estate, estate.tech, field="location")
+
+
+@at_most(rows=10, statements=7)
+def devices_in_a_room_that_all_have_left(estate):
+    yield from _page(lambda limit: estate.me.devices(location="Yard", limit=BATCH), size=0)
+
+
+@at_most(rows=50, statements=5)  # one device for each list of 250
+def rooms(estate):
+    found = []
+    yield lambda: found.extend(estate.me.locations("all"))
+    assert found == ["Hall"]
+
+
+@at_most(rows=10, statements=5)
+def rooms_of_a_small_campus(estate):
+    found = []
+    yield lambda: found.extend(estate.warden.locations())
+    assert found == ["Lodge"]
+
+
+@at_most(rows=400, statements=15)  # with each device's history
+def indexes_catching_up(estate):
+    _move(estate, estate.serials[100 : 100 + BATCH], "Porch")
+    yield estate.app.admin(TENANT).prune
+    _move(estate, estate.serials[100 : 100 + BATCH], "Hall")
+
+
+@at_most(rows=60, statements=30)
+def deletion(estate):
+    estate.boss.import_devices([bulkjobs.InventoryRow("ZZ1", None, "North", "Hall")])
+    yield lambda: estate.me.delete_devices(["ZZ1"])

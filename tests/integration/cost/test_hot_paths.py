@@ -38,6 +38,7 @@ def costs(server, endpoint):
 def _settled_cost(path, estate, server, renewed):
     while True:
         is_last_try = time.monotonic() >= renewed
+        estate.catch_up()  # or a sweep might find that due
         with path.scene(estate) as work:
             cost = cost_of(work, server)
         if is_last_try or (cost.rows <= path.rows and cost.pages <= PAGES_PER_ROW * path.rows):

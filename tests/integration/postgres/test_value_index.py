@@ -1,6 +1,49 @@
-"""The lists that serve filters grow only with the values that change."""
+"""The lists that serve filters stay in proportion to the devices."""
 
-from bulkjobs import InventoryRow
+import pytest
+
+from bulkjobs import InventoryRow, SetFields, SetLocation
+from bulkjobs.adapters.postgres import changed_devices, value_index
+
+
+def listed(school):
+    return sorted(school.sql("SELECT field, value, unnest(serials) FROM bulkjobs.value_index"))
+
+
+def held(school):
+    return sorted(
+        (name, value, device.serial)
+        for device in school.me.devices()
+        for name in value_index.LISTED
+        if (value := getattr(device, name))
+    )
+
+
+def waiting(school):
+    return {each for (each,) in school.sql("SELECT unnest(serials) FROM bulkjobs.changed_devices")}
+
+
+def run(school, operation, serials):
+    return school.me.run(school.me.submit(operation, serials).id)
+
+
+@pytest.fixture
+def serials(school, monkeypatch):
+    """Devices that have had several values, some of them twice."""
+    monkeypatch.setattr(value_index, "_LONGEST_LIST", 4)
+    monkeypatch.setattr(changed_devices, "_AT_ONCE", 9)
+    serials = school.stock(23)
+    for room in ("Lab", "École", "lab", "Lab", "Lab"):
+        run(school, SetLocation(room), serials[::2])
+    job = run(school, SetFields({"status": "Lent", "notes": "A\n" * 99 + "B"}), serials[::3])
+    school.me.run(school.me.undo(job.id).id)
+    run(school, SetFields(), {serial: {"assigned_to": f"Pupil {serial}"} for serial in serials})
+    run(school, SetFields({"assigned_to": None}), serials[:5])
+    for model in ("iPad", "iPad Air"):
+        rows = [InventoryRow(serial, location="Hall", model=model) for serial in serials[:17]]
+        report = school.me.import_devices(rows, source="jamf")
+    school.me.undo_import(report.id)
+    return serials
 
 
 def test_an_import_lists_a_device_again_only_under_what_it_changed(school):
@@ -9,3 +52,27 @@ def test_an_import_lists_a_device_again_only_under_what_it_changed(school):
         school.me.import_devices([row])
     lists = "SELECT field, count(*) FROM bulkjobs.value_index GROUP BY 1 ORDER BY 1"
     assert school.sql(lists) == [("location", 3), ("model", 1)]
+
+
+def test_a_worker_leaves_each_device_under_its_own_values_once_the_changes_have_aged(
+    school, serials
+):
+    school.app.run_until_idle()
+    assert waiting(school) == set(serials)
+    school.sql("UPDATE bulkjobs.changed_devices SET at = now() - interval '11 minutes'")
+    school.app.run_until_idle()
+    assert (listed(school), waiting(school)) == (held(school), set())
+
+
+def test_prune_does_so_at_once_but_not_in_a_dry_run(school, serials):
+    school.admin.prune(dry_run=True)
+    assert waiting(school) == set(serials)
+    school.admin.prune()
+    assert (listed(school), waiting(school)) == (held(school), set())
+
+
+def test_a_deleted_device_is_on_no_list(school, serials):
+    gone, before = serials[3:13], listed(school)
+    school.me.delete_devices(gone)
+    assert listed(school) == [each for each in before if each[2] not in gone]
+    assert waiting(school) == set(serials) - set(gone)

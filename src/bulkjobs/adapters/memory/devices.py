@@ -75,7 +75,10 @@ class MemoryDevices(Store):
     def locations(self, campuses: Campuses, containing: str, limit: int) -> list[str]:
         used = filter(None, {each.value(FieldName.LOCATION) for each in self._visible(campuses)})
         found = sorted(each for each in used if folded(containing) in folded(each))
-        return sorted(found, key=str.lower)[:limit]
+        return sorted(found, key=folded)[:limit]
+
+    def catch_up(self) -> bool:
+        return False
 
     def remove(self, serials: Collection[str]) -> None:
         for job_id, target in MemoryTargets(self._tables, self._journal).of_devices(serials):

@@ -59,10 +59,11 @@ def needles(texts: Mapping[str, str]) -> dict[str, str]:
 def _disputed(dispute: Dispute) -> str:
     names = [name for name in FIELDS if dispute.field in (None, name)]
     differs = " OR ".join(_differs(name, "said.source", f"words ->> '{name}'") for name in names)
+    of_source = "AND said.source = %(source)s" if dispute.source else ""
     by_a_source = f"""EXISTS (
         SELECT FROM bulkjobs.source_records AS said
         WHERE said.serial = devices.serial AND said.tenant_id = %(tenant)s
-        AND coalesce(said.source = %(source)s, true) AND ({differs}) OFFSET 0)"""
+        {of_source} AND ({differs}) OFFSET 0)"""
     by_a_sheet = [
         f"{name}_manual AND {name}_source IS NULL AND " + _differs(name, "''", f"{name}_synced")
         for name in names
@@ -76,3 +77,8 @@ def _differs(name: str, source: str, theirs: str) -> str:
     key = f"concat_ws(chr(31), '{name}', {source}, coalesce({name}, ''), {theirs})"
     is_kept = f"coalesce({key} = ANY (string_to_array(kept, chr(30))), false)"
     return f"{theirs} <> coalesce({name}, '') AND NOT {is_kept}"
+
+
+# A decision about a campus names it, and so lapses when the campus is renamed.
+MAY_BE_DISPUTED = f"""(
+    {_disputed(Dispute())} OR strpos(kept, 'campus' || chr(31)) > 0) IS TRUE"""

@@ -7,21 +7,30 @@ from operator import attrgetter
 from typing import Any
 
 from bulkjobs.adapters.postgres import device_rows
+from bulkjobs.adapters.postgres.changed_devices import ChangedDevices
 from bulkjobs.adapters.postgres.device_filters import conditions, folded_text, needles
 from bulkjobs.adapters.postgres.device_rows import COLUMNS, WRITTEN
 from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.records import OWN_TENANT, batches
 from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array, as_json
-from bulkjobs.adapters.postgres.value_index import KEYS, LAST_LETTER, LISTED, ValueIndex, key_of_tag
+from bulkjobs.adapters.postgres.value_index import (
+    BY_SERIAL,
+    KEYS,
+    LAST_LETTER,
+    LISTED,
+    ValueIndex,
+    key_of_tag,
+)
 from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.inventory.devices import SEARCHED, Device, DeviceFilter, Fields, Values
 from bulkjobs.domain.inventory.fields import JOB_FIELDS, Edit, FieldName, Stamp
 from bulkjobs.domain.inventory.tags import tag_key
+from bulkjobs.domain.text import folded
 
-_BY_SERIAL = """FROM unnest(%(serials)s::text[]) AS wanted (serial)
-    JOIN bulkjobs.devices USING (serial) WHERE tenant_id = %(tenant)s"""
 _IN_CAMPUSES = "coalesce(campus = ANY (%(campuses)s::text[]), true)"
 _VISIBLE = f"FROM bulkjobs.devices WHERE tenant_id = %(tenant)s AND campus <> '' AND {_IN_CAMPUSES}"
+_DISPUTED = f"""FROM bulkjobs.devices WHERE tenant_id = %(tenant)s AND is_disputed
+    AND serial > %(after)s AND {_IN_CAMPUSES}"""
 # In this form the candidates are looked up in order, and only until the page is full.
 _AMONG = f"""FROM (
     SELECT unnest(%(serials)s::text[]) COLLATE "C" AS wanted ORDER BY 1
@@ -32,6 +41,19 @@ _TAGGED = f"""SELECT found.* FROM unnest(%(keys)s::text[]) AS wanted (key), LATE
     SELECT {COLUMNS} FROM bulkjobs.devices
     WHERE asset_tag_key = key AND tenant_id = %(tenant)s AND {_IN_CAMPUSES} OFFSET 0
 ) AS found ORDER BY serial"""
+_CONTAINS = f"strpos({folded_text('value')}, %(text)s) > 0"
+_LOCATIONS = f"""
+    SELECT array_agg(value) FROM bulkjobs.value_index
+    WHERE field = 'location' AND tenant_id = %(tenant)s AND {_CONTAINS} AND EXISTS (
+        SELECT FROM unnest(serials) AS listed (device), bulkjobs.devices
+        WHERE serial = device AND tenant_id = %(tenant)s AND location = value OFFSET 0
+    ) GROUP BY key ORDER BY key LIMIT %(limit)s"""
+# The lists know no campus, and most of them would be of other campuses' rooms.
+_LOCATIONS_IN_CAMPUSES = f"""
+    SELECT ARRAY[value] FROM (
+        SELECT DISTINCT location AS value FROM unnest(%(campuses)s::text[]) AS wanted (campus)
+        JOIN bulkjobs.devices USING (campus) WHERE tenant_id = %(tenant)s OFFSET 0
+    ) AS used WHERE {_CONTAINS}"""
 _SAVE_FIELD = {
     name: f"""
         UPDATE bulkjobs.devices SET {name} = new.value, {name}_manual = new.manual,
@@ -60,6 +82,7 @@ _MARK_SEEN = """
 class PostgresDevices:
     def __init__(self, transaction: Transaction) -> None:
         self._sql, self._index = transaction, ValueIndex(transaction)
+        self._changed = ChangedDevices(transaction)
 
     def add(self, devices: Sequence[Device]) -> None:
         # In the order of the indexes, which then grow at one end instead of all over.
@@ -72,6 +95,7 @@ class PostgresDevices:
             )
         for name in set().union(*(device.fields for device in devices)):
             self._index.add(name, ((device.serial, device.value(name)) for device in devices))
+        self._changed.add(device.serial for device in devices)
 
     def save(self, devices: Sequence[Device]) -> None:
         self._list_new_values({device.serial: device for device in devices})
@@ -93,6 +117,7 @@ class PostgresDevices:
                     new[name].append((serial, value))
         for name, values in new.items():
             self._index.add(name, values)
+        self._changed.add(devices, new)
 
     def get(self, serials: Collection[str]) -> dict[str, Device]:
         return {each.serial: each for each in device_rows.devices_in(self._rows(COLUMNS, serials))}
@@ -121,7 +146,7 @@ class PostgresDevices:
         if foreseen := self._sql.recall("fields", names := tuple(names), *serials):
             return dict(foreseen)
         # FOR UPDATE would deadlock with the foreign key checks of a submission.
-        query = f"""SELECT serial, {device_rows.columns_of(names)} {_BY_SERIAL}
+        query = f"""SELECT serial, {device_rows.columns_of(names)} {BY_SERIAL}
                     FOR NO KEY UPDATE OF devices {"SKIP LOCKED" if skip_locked else ""}"""
         rows = self._sql.rows(query, serials=array(sorted(serials)))
         return {row[0]: device_rows.fields_in(names, row[1:]) for row in rows}
@@ -141,6 +166,7 @@ class PostgresDevices:
                 job=stamp.job_id,
             )
             self._index.add(name, zip(edits, values, strict=True))
+            self._changed.add(edits, [name])
 
     def mark_seen(self, times: Mapping[str, datetime]) -> None:
         for batch in batches(list(times)):
@@ -151,11 +177,12 @@ class PostgresDevices:
             new = [names[serial] for serial in serials]
             keys = array(map(KEYS[FieldName.NAME], new))
             self._sql.write(_RENAME, serials=array(serials), names=array(new), keys=keys)
+            self._changed.add(serials)
 
     def mark_verified(self, serials: Collection[str], at: datetime) -> None:
         self._sql.write(
             f"""UPDATE bulkjobs.devices SET verified_at = %(at)s
-                FROM (SELECT serial {_BY_SERIAL} FOR NO KEY UPDATE OF devices) AS locked
+                FROM (SELECT serial {BY_SERIAL} FOR NO KEY UPDATE OF devices) AS locked
                 WHERE tenant_id = %(tenant)s AND devices.serial = locked.serial""",
             serials=array(sorted(serials)),
             at=at,
@@ -185,6 +212,12 @@ class PostgresDevices:
                 bounds = {"lowest": (start := wanted.text.upper()), "end": start + LAST_LETTER}
                 rows = self._sql.rows(query, most=most, **bounds, **parameters)
                 candidates.update(serial for (serial,) in rows)
+        if candidates is None and wanted.dispute:
+            candidates = self._changed.serials()
+            if candidates is not None:
+                query = f"SELECT serial {_DISPUTED} {where} ORDER BY 1 LIMIT %(most)s"
+                rows = self._sql.rows(query, most=most, **parameters)
+                candidates.update(serial for (serial,) in rows)
         if candidates is None:
             lowest = self._index.lowest(wanted.values)
             return f"{in_order} ORDER BY serial", parameters | {"lowest": lowest}
@@ -192,14 +225,17 @@ class PostgresDevices:
         return _AMONG.format(where), parameters | {"serials": array(later)}
 
     def locations(self, campuses: Campuses, containing: str, limit: int) -> list[str]:
-        query = f"""SELECT * FROM (SELECT DISTINCT location COLLATE "C" {_VISIBLE} OFFSET 0) AS used
-                    WHERE strpos({folded_text("location")}, %(text)s) > 0
-                    ORDER BY lower(location), location LIMIT %(limit)s"""
+        query = _LOCATIONS if campuses is None else _LOCATIONS_IN_CAMPUSES
         needle = needles({"text": containing})
         rows = self._sql.rows(query, campuses=any_of(campuses), limit=limit, **needle)
-        return [location for (location,) in rows]
+        return sorted(sorted({each for (found,) in rows for each in found}), key=folded)[:limit]
+
+    def catch_up(self) -> bool:
+        return self._changed.catch_up()
 
     def remove(self, serials: Collection[str]) -> None:
+        self._index.remove(serials)
+        self._changed.remove(serials)
         for table in ("targets", "source_records", "devices"):
             self._sql.write(
                 f"""DELETE FROM bulkjobs.{table} USING unnest(%(serials)s::text[]) AS gone (serial)
@@ -209,7 +245,7 @@ class PostgresDevices:
 
     def _rows(self, columns: str, serials: Collection[str]) -> Iterator[Row]:
         for batch in batches(list(serials)):
-            yield from self._sql.rows(f"SELECT {columns} {_BY_SERIAL}", serials=array(batch))
+            yield from self._sql.rows(f"SELECT {columns} {BY_SERIAL}", serials=array(batch))
 
     def _devices(self, query: str, **parameters: Any) -> list[Device]:
         return list(device_rows.devices_in(self._sql.rows(query, **parameters)))

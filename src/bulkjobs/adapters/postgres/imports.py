@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from operator import attrgetter
 
+from bulkjobs.adapters.postgres.changed_devices import ChangedDevices
 from bulkjobs.adapters.postgres.records import LAST_ID, Table, ids_starting_with
 from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array
 from bulkjobs.domain.access.grants import Campuses
@@ -35,6 +36,7 @@ class PostgresSourceRecords:
 
     def save(self, records: Sequence[SourceRecord]) -> None:
         _RECORDS.save(self._sql, records)
+        ChangedDevices(self._sql).add({record.serial for record in records})
 
     def of_devices(self, serials: Collection[str], source: str | None = None) -> list[SourceRecord]:
         also, order = ("AND source = %(source)s", "") if source else ("", "ORDER BY source")

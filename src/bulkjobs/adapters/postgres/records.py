@@ -22,8 +22,8 @@ _BATCH = 5_000  # rows per statement, which bounds the memory that an import tak
 _Reader = Callable[[Any], Any]
 
 
-def batches(records: Sequence[Record]) -> Iterator[Sequence[Record]]:
-    return (records[start : start + _BATCH] for start in range(0, len(records), _BATCH))
+def batches(records: Sequence[Record], size: int = _BATCH) -> Iterator[Sequence[Record]]:
+    return (records[start : start + size] for start in range(0, len(records), size))
 
 
 def ids_starting_with(prefix: str) -> dict[str, str]:

@@ -19,6 +19,7 @@ from bulkjobs.ports.clock import Clock
 from bulkjobs.ports.storage import Backlog, Check, Chore, DueJob, DueWork, Gate, UnitOfWork
 
 _OVERVIEW: Opening = (("SET LOCAL bulkjobs.overview = on", {}), ("SELECT clock_timestamp()", {}))
+# Indexes catch up late, so that they do it for many slices at once, and not while those run.
 _DUE_WORK = """
     SELECT 'job', created_at, tenant_id, id::text, operation, remote, connectors, sets
     FROM bulkjobs.jobs WHERE wake_at <= %(now)s
@@ -28,6 +29,9 @@ _DUE_WORK = """
     UNION ALL
     SELECT 'notices', min(due_at), tenant_id, destination, NULL, NULL, NULL, NULL
     FROM bulkjobs.notices WHERE due_at <= %(now)s GROUP BY tenant_id, destination
+    UNION ALL
+    SELECT 'indexes', min(at), tenant_id, '', NULL, NULL, NULL, NULL
+    FROM bulkjobs.changed_devices WHERE at <= now() - interval '10 minutes' GROUP BY tenant_id
     UNION ALL
     SELECT 'next', min(wake_at), NULL, NULL, NULL, NULL, NULL, NULL
     FROM bulkjobs.jobs WHERE wake_at > %(now)s

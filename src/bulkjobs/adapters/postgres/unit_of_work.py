@@ -67,7 +67,7 @@ _PATIENT: Opening = (
 _TABLES = (
     "notices", "destinations", "handovers", "acts",
     "audit", "import_traces", "imports", "source_records", "sources", "late_runs",
-    "pins", "attempts", "targets", "jobs", "links", "value_index", "devices",
+    "pins", "attempts", "targets", "jobs", "links", "value_index", "changed_devices", "devices",
     "quotas", "apps", "profiles", "connectors", "credentials", "users", "campuses", "tenants",
 )  # fmt: skip
 _NAMING_A_CAMPUS = (

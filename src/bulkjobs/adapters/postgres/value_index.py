@@ -2,12 +2,13 @@
 
 A name or a tag is nearly always one device's, and has a key in its row, with an index. Other values
 are shared, and an index on them would cost a job a write to every index, for every device. So each
-write lists its devices once under their value, in `value_index`. Nothing is ever taken off a list:
-it gives candidates, and their rows decide.
+write lists its devices once under their value, in `value_index`. They leave their old lists only
+later (see `changed_devices`), so a list gives candidates, and their rows decide.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from bulkjobs.adapters.postgres.records import OWN_TENANT, batches
 from bulkjobs.adapters.postgres.transaction import Transaction, array, as_json
@@ -18,6 +19,7 @@ from bulkjobs.domain.text import folded
 # With more than this, reading the devices in order soon fills a page.
 MOST_CANDIDATES = 5_000
 _LONGEST_KEY = 100
+_LONGEST_LIST = 250  # serials, all of which are written again when one leaves
 LAST_LETTER = "\U0010ffff"
 
 
@@ -28,14 +30,30 @@ def key_of_tag(tag: str) -> str:
 
 KEYS = {FieldName.NAME: folded, FieldName.ASSET_TAG: key_of_tag}
 LISTED = [name for name in FIELDS if name not in (FieldName.CAMPUS, *KEYS)]
+BY_SERIAL = """FROM unnest(%(serials)s::text[]) AS wanted (serial)
+    JOIN bulkjobs.devices USING (serial) WHERE tenant_id = %(tenant)s"""
+_Values = list[tuple[str, str | None]]
 
 _ADD = f"""
-    INSERT INTO bulkjobs.value_index (tenant_id, field, key, first, serials)
-    SELECT own, %(field)s, key, (serials::text[])[1], serials::text[] FROM {OWN_TENANT}, (
+    INSERT INTO bulkjobs.value_index (tenant_id, field, key, value, first, last, serials)
+    SELECT own, %(field)s, key, value, serials[1], serials[cardinality(serials)], serials
+    FROM {OWN_TENANT}, (
         SELECT json_array_elements_text(%(keys)s) AS key,
-               json_array_elements_text(%(serials)s) AS serials
-    ) AS new"""
+               json_array_elements_text(%(values)s) AS value,
+               json_array_elements_text(%(serials)s) AS list
+    ) AS new, CAST(list AS text[]) AS serials"""
 _OF_FIELD = "WHERE tenant_id = %(tenant)s AND field = %(field)s"
+# Unlike &&, this does not compare every serial of one side with every serial of the other.
+NAMES_ANY = "%(sought)s::jsonb ?| serials"
+_TAKE = f"""
+    DELETE FROM bulkjobs.value_index USING unnest(%(keys)s::text[]) AS wanted (word)
+    {_OF_FIELD} AND key = word AND first <= %(highest)s AND last >= %(lowest)s AND {NAMES_ANY}
+    RETURNING value, serials"""
+_FORMER_VALUES = """
+    SELECT DISTINCT history.* FROM unnest(%(serials)s::text[]) AS wanted (device), LATERAL (
+        SELECT field, before FROM bulkjobs.audit WHERE serial = device AND tenant_id = %(tenant)s
+        AND field = ANY (%(fields)s::text[]) OFFSET 0
+    ) AS history"""
 
 
 class ValueIndex:
@@ -48,13 +66,46 @@ class ValueIndex:
         for serial, value in values if name in LISTED else ():
             holders[value].append(serial)
         lists = [
-            (_key(name, value), array(serials))
+            (_key(name, value), value, array(serials))
             for value in sorted(filter(None, holders))
-            for serials in batches(sorted(holders[value]))
+            for serials in batches(sorted(holders[value]), _LONGEST_LIST)
         ]
         for batch in batches(lists):
-            keys, serials = map(as_json, zip(*batch, strict=True))
-            self._sql.write(_ADD, field=name, keys=keys, serials=serials)
+            keys, texts, serials = map(as_json, zip(*batch, strict=True))
+            self._sql.write(_ADD, field=name, keys=keys, values=texts, serials=serials)
+
+    def renew(self, names: Collection[FieldName], serials: Collection[str]) -> None:
+        """List these devices once, and only under the values that they have now."""
+        for name, values, others in self._take_lists([n for n in LISTED if n in names], serials):
+            self.add(name, [*values, *others])
+
+    def remove(self, serials: Collection[str]) -> None:
+        """While their rows are still there."""
+        for batch in batches(sorted(serials)):
+            for name, _, others in self._take_lists(LISTED, batch):
+                self.add(name, others)
+
+    def _take_lists(
+        self, names: Sequence[FieldName], serials: Collection[str]
+    ) -> Iterator[tuple[FieldName, _Values, _Values]]:
+        """Delete the lists that name these devices, which their history says where to find.
+
+        For each field, it gives their own values, and the others that those lists held.
+        """
+        if not names:
+            return
+        given, ours = array(serials), set(serials)
+        query = f"SELECT serial, {', '.join(names)} {BY_SERIAL}"
+        devices = self._sql.rows(query, serials=given)
+        history = self._sql.rows(_FORMER_VALUES, serials=given, fields=array(names))
+        among = {"sought": sought(ours), "lowest": min(ours), "highest": max(ours)}
+        for column, name in enumerate(names, 1):
+            values = [(device[0], device[column]) for device in devices]
+            ever = {was for field, was in history if field == name} | {now for _, now in values}
+            keys = {_key(name, value) for value in ever if value}
+            lists = self._sql.rows(_TAKE, field=name, keys=array(keys), **among) if keys else []
+            others = [(s, value) for value, listed in lists for s in listed if s not in ours]
+            yield name, values, others
 
     def having(self, values: Mapping[FieldName, str]) -> set[str] | None:
         """The serials of all that may have these values, or None if there are too many."""
@@ -88,14 +139,19 @@ class ValueIndex:
             )
         else:
             query = f"SELECT unnest(serials) FROM bulkjobs.value_index {_OF_FIELD} AND key"
-        rows = self._sql.rows(
-            f"{query} BETWEEN %(low)s AND %(high)s LIMIT %(most)s",
-            field=name,
-            low=(key := _key(name, text)),
-            high=key + ending,
-            most=MOST_CANDIDATES + 1,
-        )
-        return None if len(rows) > MOST_CANDIDATES else {serial for (serial,) in rows}
+        query, key = f"{query} BETWEEN %(low)s AND %(high)s", _key(name, text)
+        return candidates(self._sql, query, field=name, low=key, high=key + ending)
+
+
+def candidates(sql: Transaction, query: str, **parameters: Any) -> set[str] | None:
+    """The serials that it gives, or None if there are too many."""
+    rows = sql.rows(f"{query} LIMIT %(most)s", most=MOST_CANDIDATES + 1, **parameters)
+    return None if len(rows) > MOST_CANDIDATES else {serial for (serial,) in rows}
+
+
+def sought(serials: Iterable[str]) -> str:
+    """For `NAMES_ANY`."""
+    return as_json(dict.fromkeys(serials))
 
 
 def _key(name: FieldName, value: str) -> str:

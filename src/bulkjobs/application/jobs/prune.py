@@ -1,11 +1,13 @@
 """Retention: removing old jobs, a few at a time. The audit trail stays."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from bulkjobs.application.context import Scope, record
 from bulkjobs.application.remote.pins import pin_states
 from bulkjobs.domain.jobs.job import Job
+from bulkjobs.ports.faults import Busy
 from bulkjobs.ports.storage import Gate, UnitOfWork
 
 _JOBS_AT_ONCE = 20
@@ -43,7 +45,19 @@ def prune(scope: Scope, *, dry_run: bool = False) -> Pruned:
                 uow.jobs.remove(gone)
                 record(uow, "job.prune", scope.actor, ids=gone)
                 uow.commit()
+    if not dry_run:
+        with suppress(Busy):  # an import or a local job is under way, and this can wait
+            _catch_up(scope)
     return Pruned(scope.tenant, days, removed, kept)
+
+
+def _catch_up(scope: Scope) -> None:
+    """A worker does this by itself, but there may be none."""
+    while True:
+        with scope.transaction(Gate.APPLY) as uow:
+            if not uow.devices.catch_up():
+                return
+            uow.commit()
 
 
 def _small(jobs: list[Job]) -> list[Job]:

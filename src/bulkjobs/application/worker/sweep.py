@@ -11,6 +11,7 @@ from datetime import timedelta
 
 from bulkjobs.application.context import Context
 from bulkjobs.application.worker.context import NotOurs, Permits, Slice, WorkerContext
+from bulkjobs.application.worker.indexes import catch_up
 from bulkjobs.application.worker.local_slice import apply_slice
 from bulkjobs.application.worker.notices import deliver
 from bulkjobs.application.worker.relay import Relay
@@ -30,7 +31,7 @@ _OUTAGE_PAUSE = 1.0
 _ASK_AGAIN = 10.0  # whether the connector now names a key that we have
 _LOG_EVERY = 30.0
 
-_CHORES = {"sync": tend_connector, "notices": deliver}
+_CHORES = {"sync": tend_connector, "notices": deliver, "indexes": catch_up}
 
 Observer = Callable[[DueJob, Slice, float], None]
 

@@ -6,7 +6,7 @@ from itertools import chain
 
 import pytest
 
-from bulkjobs import InventoryRow, SetFields
+from bulkjobs import InventoryRow, ReleaseField, SetFields
 from bulkjobs.adapters.postgres import value_index
 from bulkjobs.application.inventory import read_devices
 from bulkjobs.domain.text import folded
@@ -77,3 +77,44 @@ def test_skipping_keeps_the_order_of_a_searchs_two_parts(school, monkeypatch):
     search = partial(school.boss.devices, search="lab", limit=1)
     assert [serials_of(search(skip=n)) for n in range(5)] == [["N2"], ["S1"], ["N1"], ["N3"], []]
     assert serials_of(search(cursor=search().next_cursor, skip=2)) == ["N3"]
+
+
+@pytest.mark.parametrize("most_candidates", [3, 5_000])
+def test_disagreements_and_rooms_are_right_whenever_the_indexes_catch_up(
+    school, monkeypatch, most_candidates
+):
+    monkeypatch.setattr(value_index, "MOST_CANDIDATES", most_candidates)
+    dice, boss = random.Random(most_candidates), school.boss
+    serials = serials_of(boss.devices())
+
+    def say(some, name, word):
+        rows = [InventoryRow(serial, **{name: word}) for serial in some]
+        boss.import_devices(rows, source=dice.choice(["jamf", "google", None]))
+
+    steps = (
+        say,
+        lambda some, name, word: boss.submit(SetFields({name: word}), some),
+        lambda some, name, _: boss.submit(ReleaseField(name), some),
+        lambda some, name, _: boss.keep_values(some, name),
+        lambda *_: school.admin.prune(),
+    )
+    for _ in range(60):
+        name = dice.choice(["location", "status"])
+        dice.choice(steps)(dice.sample(serials, 3), name, dice.choice(["Lab", "lab", "École"]))
+        school.app.run_until_idle()
+        for me in (boss, school.tech):
+            devices = me.devices().items
+            found = pages_of(partial(me.devices, disagree=True), 2)
+            assert list(chain(*found)) == [each.serial for each in devices if each.disagreements]
+            rooms = sorted({each.location for each in devices} - {None})
+            assert me.locations(limit=3) == sorted(rooms, key=folded)[:3]
+
+
+def test_the_list_of_disagreements_follows_a_renamed_campus(school):
+    school.boss.import_devices([InventoryRow("N1", campus="North")], source="jamf")
+    school.boss.move_devices(["N1"], "South")
+    school.boss.keep_values(["N1"], "campus")
+    school.admin.prune()
+    school.admin.rename_campus("North", "West")
+    disputed = [each.serial for each in school.boss.devices() if each.disagreements]
+    assert serials_of(school.boss.devices(disagree=True)) == disputed
