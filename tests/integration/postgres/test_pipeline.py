@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC, datetime
 from uuid import UUID
 
 import psycopg
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 from bulkjobs.adapters.postgres import pipeline
 from bulkjobs.adapters.postgres.database import Database
-from bulkjobs.adapters.postgres.transaction import Transaction, array
+from bulkjobs.adapters.postgres.transaction import Transaction, array, as_json
 from bulkjobs.ports.faults import Unavailable
 from tests.support.postgres import OWNER
 from tests.support.reading import read_inventory
@@ -109,3 +110,13 @@ def test_an_array_holds_every_character_that_postgresql_can(database):
     assert read_back(database, [text]) == [text]
     with pytest.raises(psycopg.DataError, match="NUL"):
         read_back(database, ["a\0b"])
+
+
+def test_a_value_of_a_subclass_or_of_any_size_comes_back_as_it_went(database):
+    text, time = (
+        type("Text", (str,), {})("é"),
+        type("Time", (datetime,), {})(2026, 1, 2, tzinfo=UTC),
+    )
+    with Transaction(database, []) as sql:
+        [(read,)] = sql.rows("SELECT %(it)s::jsonb", it=as_json([text, time, 2**70 + 1]))
+    assert read == ["é", "2026-01-02T00:00:00+00:00", 2**70 + 1]

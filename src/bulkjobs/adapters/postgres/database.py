@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.json import set_json_loads
 from psycopg.types.string import TextLoader
 from sqlalchemy import (
     Connection,
@@ -103,6 +105,7 @@ class Database:
         parameters: dict[str, Any] = self.parameters | {"client_encoding": "UTF8"}
         driver = psycopg.connect(**parameters, autocommit=True, prepare_threshold=None)
         driver.adapters.register_loader("uuid", TextLoader)
+        set_json_loads(msgspec.json.decode, driver)
         # PgBouncer carries these two from one server connection to the next.
         driver.execute("SET TimeZone = 'UTC'; SET DateStyle = 'ISO'")
         return driver

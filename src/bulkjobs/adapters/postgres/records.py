@@ -1,7 +1,7 @@
 """Records whose attributes are a table's columns. A record inside another is stored as JSON."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import asdict, is_dataclass
+from dataclasses import is_dataclass
 from datetime import datetime
 from enum import Enum
 from functools import cache
@@ -39,12 +39,12 @@ class Shape(Generic[Record]):
         self.columns = ", ".join(f'"{name}"' for name in hints)
         self._cells = attrgetter(*hints)
         self._readers = [(name, read) for name, hint in hints.items() if (read := _reader(hint))]
-        self._nested = [name for name, hint in hints.items() if is_dataclass(_required(hint))]
+        self._binary = [name for name, hint in hints.items() if _required(hint) is bytes]
 
     def row(self, record: Record) -> dict[str, Any]:
         row = dict(zip(self.names, self._cells(record), strict=True))
-        for name in self._nested:
-            row[name] = row[name] and asdict(row[name])
+        for name in self._binary:
+            row[name] = None if row[name] is None else "\\x" + row[name].hex()
         return row
 
     def record(self, cells: Iterable[Any], **more: Any) -> Record:

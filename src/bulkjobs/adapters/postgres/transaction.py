@@ -12,6 +12,7 @@ from datetime import datetime
 from types import TracebackType
 from typing import Any, Self
 
+import msgspec
 import psycopg
 from psycopg.pq import TransactionStatus
 from sqlalchemy import Connection
@@ -146,18 +147,17 @@ class Transaction:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, frozenset):
-        return sorted(value)
+    """A host's value may be of a subclass, as those of pandas are."""
     if isinstance(value, datetime):
         return value.isoformat()
-    if isinstance(value, bytes):
-        return "\\x" + value.hex()
-    raise TypeError(f"{type(value).__name__} cannot be stored")
+    return json.loads(json.dumps(value))
 
 
-as_json = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, separators=(",", ":"), default=_plain
-).encode
+_encode = msgspec.json.Encoder(enc_hook=_plain).encode
+
+
+def as_json(value: object) -> str:
+    return _encode(value).decode()
 
 
 def array(values: Iterable[Any]) -> str:
