@@ -6,6 +6,8 @@ from itertools import islice
 from typing import Unpack
 
 from bulkjobs.application.context import Caller, Context, no_such
+from bulkjobs.application.inventory.arrivals import Arrivals
+from bulkjobs.application.inventory.garbage import collected_rarely
 from bulkjobs.application.inventory.import_log import ImportLog, save_updates
 from bulkjobs.application.inventory.import_report import report_of
 from bulkjobs.application.inventory.intake import ImportOptions, Intake, begin_merge
@@ -19,7 +21,7 @@ from bulkjobs.domain.inventory.campuses import Campus
 from bulkjobs.domain.inventory.fields import FieldName
 from bulkjobs.domain.inventory.import_traces import Trace
 from bulkjobs.domain.inventory.merge import Merge
-from bulkjobs.domain.inventory.rows import InventoryRow, Skipped
+from bulkjobs.domain.inventory.rows import InventoryRow, Skipped, cells_of
 from bulkjobs.domain.inventory.serials import normalise
 from bulkjobs.domain.inventory.sources import Source, SourceRecord
 from bulkjobs.domain.jobs.confirmations import check_unchanged, digest_of
@@ -44,6 +46,7 @@ def import_devices(
         return take_in(me.context, uow, grant, intake)
 
 
+@collected_rarely()
 def take_in(context: Context, uow: UnitOfWork, grant: Grant, intake: Intake) -> ImportReport:
     """Merge the rows and, unless it is a dry run, commit."""
     options = intake.options
@@ -52,18 +55,22 @@ def take_in(context: Context, uow: UnitOfWork, grant: Grant, intake: Intake) -> 
         raise no_such("connector", connector, "connectors")
     merge = begin_merge(uow, grant, intake)
     lister = _lister(context, uow, merge, intake)
-    linking = list(_take_rows(uow, merge, intake, lister))
-    changes, digest = merge.changes(), None
+    log = ImportLog(uow, merge.terms.stamp.job_id, grant.user, merge.terms.source)
+    arrivals = Arrivals(uow, None if is_dry else log)
+    linking = list(_take_rows(uow, merge, intake, lister, arrivals))
+    altered, digest = [change for update in merge.updates for change in update.changes], None
     if is_dry or options.get("confirm") is not None:
-        udids = [(serial, intake.screened.rows[serial].udid) for serial in linking]
-        values = [{name: held.value for name, held in each.fields.items()} for each in merge.added]
-        digest = digest_of([merge.terms.source, changes, values, udids, connector])
+        rows, terms = intake.screened.rows, merge.terms
+        udids = [(serial, rows[serial].udid) for serial in linking]
+        added = [(each, cells_of(rows[each.serial])) for each in arrivals.changes]
+        digest = digest_of([terms.source, terms.fields, added, altered, udids, connector])
         check_unchanged(digest, options.get("confirm"), "import")
-    report = report_of(uow, merge, intake, changes, digest if is_dry else None)
+    report = report_of(merge, intake, arrivals, altered, digest if is_dry else None)
     _check_campuses(uow, merge, intake, report)
     if not is_dry:
-        log = ImportLog(uow, report.id or "", grant.user, merge.terms.source)
-        _store_all_but_moves(uow, merge, report, log)
+        _store_all_but_moves(uow, merge, report)
+        if report.id:
+            log.write([change for change in altered if change.field != FieldName.CAMPUS])
         voided = _store_links(uow, intake, lister, linking) if lister else set()
         if report.moves or voided:
             # These bear on commands, which have gone on until now.
@@ -89,10 +96,12 @@ def _lister(context: Context, uow: UnitOfWork, merge: Merge, intake: Intake) -> 
 
 
 def _take_rows(
-    uow: UnitOfWork, merge: Merge, intake: Intake, lister: Lister | None
+    uow: UnitOfWork, merge: Merge, intake: Intake, lister: Lister | None, arrivals: Arrivals
 ) -> Iterator[str]:
     """Yields the serials of the accepted rows that have news of a link."""
-    rows, source, serials = intake.screened.rows, merge.terms.source, iter(intake.screened.rows)
+    rows, source = intake.screened.rows, merge.terms.source
+    merge.campuses.learn(row.campus for row in rows.values())
+    serials = iter(sorted(rows))  # as the indexes are, which are then read and grown in one pass
     has_ids, shared = any(row.udid for row in rows.values()), _shared_ids(rows.values())
     connector = lister.connector if lister else NO_CONNECTOR
     ours = unsettled(uow, source, intake.listed_at or uow.now) if source else {}
@@ -106,13 +115,15 @@ def _take_rows(
                 del batch[serial]
         for serial in ours.keys() & batch.keys():
             batch[serial] = batch[serial].without(ours[serial])
-        taken, said = _take_batch(uow, merge, batch)
+        taken, said = _take_batch(uow, merge, batch, arrivals)
         repeats = {} if intake.listed_at or not has_ids else {s: r.udid for s, r in said.items()}
         active = uow.links.active(connector, repeats)
         for serial in taken:
             if speaks_of_link(batch[serial], repeats.get(serial), active.get(serial)):
                 yield serial
+    arrivals.take_from(merge)
     merge.hold_moves()
+    arrivals.note_tags(merge.retagged())
 
 
 def _shared_ids(rows: Iterable[InventoryRow]) -> set[str]:
@@ -121,7 +132,7 @@ def _shared_ids(rows: Iterable[InventoryRow]) -> set[str]:
 
 
 def _take_batch(
-    uow: UnitOfWork, merge: Merge, rows: Mapping[str, InventoryRow]
+    uow: UnitOfWork, merge: Merge, rows: Mapping[str, InventoryRow], arrivals: Arrivals
 ) -> tuple[list[str], dict[str, SourceRecord]]:
     """The serials that were accepted, and what their source had said before."""
     source = merge.terms.source
@@ -134,6 +145,7 @@ def _take_batch(
         if merge.take_if_repeated(serial, rows[serial], values, said.get(serial))
     }
     known = uow.devices.get(settled.keys() - repeated)
+    arrivals.take_from(merge)  # the last batch's, now that this one's reads need not wait for them
     taken = [
         serial
         for serial, row in rows.items()
@@ -156,15 +168,11 @@ def _check_campuses(uow: UnitOfWork, merge: Merge, intake: Intake, report: Impor
         )
 
 
-def _store_all_but_moves(
-    uow: UnitOfWork, merge: Merge, report: ImportReport, log: ImportLog
-) -> None:
+def _store_all_but_moves(uow: UnitOfWork, merge: Merge, report: ImportReport) -> None:
     source = merge.terms.source
     if source and not uow.sources.get(source):
         uow.sources.save(Source(source))
     uow.campuses.save(*map(Campus, report.new_campuses))
-    uow.devices.add(merge.added)
-    uow.source_records.add(merge.added_records)
     uow.devices.mark_seen(merge.seen)
     if source:
         uow.source_records.mark_seen(source, merge.seen)
@@ -172,7 +180,6 @@ def _store_all_but_moves(
         save_updates(uow, [update for update in merge.updates if not update.move])
         traces = (Trace.of(report.id, update) for update in merge.updates)
         uow.imports.add_traces([trace for trace in traces if trace.before])
-        log.write([change for change in report.changes if change.field != FieldName.CAMPUS])
 
 
 def _store_links(

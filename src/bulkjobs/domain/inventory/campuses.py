@@ -1,6 +1,6 @@
 """Campuses, and finding the one that a person or a source means."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from bulkjobs.domain.inventory.fields import checked_campus
@@ -47,6 +47,11 @@ class CampusBook:
             key=lambda pair: -len(pair[0]),
         )
         self._seen: dict[str, str] = {}
+
+    def learn(self, written: Iterable[str | None]) -> None:
+        """A new campus is spelt as it first comes in these."""
+        for each in filter(None, dict.fromkeys(written)):
+            self.find(each)
 
     def find(self, written: str) -> str:
         if (campus := self._seen.get(written)) is None:

@@ -3,10 +3,9 @@
 A blank erases nothing, a manual value stays, and nothing is ever deleted.
 """
 
-from collections.abc import Container, Mapping
+from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import chain
 
 from bulkjobs.domain.access.grants import Grant
 from bulkjobs.domain.inventory import own_export
@@ -15,13 +14,12 @@ from bulkjobs.domain.inventory.devices import Device, Values
 from bulkjobs.domain.inventory.fields import Field, FieldName
 from bulkjobs.domain.inventory.held_moves import moves_to_hold
 from bulkjobs.domain.inventory.import_terms import Terms, Words
-from bulkjobs.domain.inventory.imports import ADDED, Change, Update
+from bulkjobs.domain.inventory.imports import Change, Update
 from bulkjobs.domain.inventory.rows import Exported, InventoryRow, Skipped
 from bulkjobs.domain.inventory.sources import SourceRecord
 from bulkjobs.domain.times import unless_future
 
 _CAMPUS, _TAG = FieldName.CAMPUS, FieldName.ASSET_TAG
-_MOST_ALIKE = 20_000
 
 
 @dataclass
@@ -32,7 +30,7 @@ class Merge:
     grant: Grant
     campuses: CampusBook
     echoes: Container[tuple[str, str, str]] = ()  # the serial, field and word of our own writes
-    added: list[Device] = field(default_factory=list)
+    added: list[Device] = field(default_factory=list)  # since `take_added`
     added_records: list[SourceRecord] = field(default_factory=list)
     updates: list[Update] = field(default_factory=list)
     seen: dict[str, datetime] = field(default_factory=dict)  # where that is all the news
@@ -103,16 +101,14 @@ class Merge:
         updates = (u.without_move() if u.after.serial in serials else u for u in self.updates)
         self.updates = [each for each in updates if each.is_news]
 
-    def changes(self) -> list[Change]:
-        """The devices added, and then the values changed."""
-        added = [Change(each.serial, each.campus, ADDED, None, None) for each in self.added]
-        return added + [change for update in self.updates for change in update.changes]
+    def take_added(self) -> tuple[list[Device], list[SourceRecord]]:
+        """New devices bear on no later row, so they need not be kept."""
+        taken = self.added, self.added_records
+        self.added, self.added_records, self._new_fields = [], [], {}
+        return taken
 
-    def new_tags(self) -> Mapping[str, str]:
-        """By serial, the asset tags that it gives."""
-        retagged = (u.after for u in self.updates if u.before.value(_TAG) != u.after.value(_TAG))
-        tagged = (each for each in chain(self.added, retagged) if _TAG in each.fields)
-        return {each.serial: tag for each in tagged if (tag := each.value(_TAG))}
+    def retagged(self) -> list[Device]:
+        return [u.after for u in self.updates if u.before.value(_TAG) != u.after.value(_TAG)]
 
     @property
     def _home(self) -> str | None:
@@ -138,8 +134,6 @@ class Merge:
         says: SourceRecord | None,
     ) -> None:
         leader, alike = self.terms.source, self._new_fields
-        if len(alike) > _MOST_ALIKE:  # names and tags are never met again
-            alike.clear()
         fields = {
             name: alike.get(word) or alike.setdefault(word, Field(word, False, word, None, leader))
             for name, word in words.items()
