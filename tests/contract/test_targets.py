@@ -177,3 +177,22 @@ def test_targets_in_every_job_follow_their_device(store):
     with store.read() as uow:
         for each in (FIRST, SECOND):
             assert [target.campus for target in uow.targets.page(each)] == ["South", "North"]
+
+
+def test_counts_follow_moves_deletions_and_renamed_campuses(store):
+    put_in_states(store, [DONE, DONE, DONE, TargetState()], ["North", "North", "South", "South"])
+
+    def counted(uow, campus):
+        return uow.targets.count([FIRST], frozenset({campus})).get(FIRST)
+
+    with store.write() as uow:
+        uow.devices.save([device("D1", "South")])
+        uow.targets.move({"D1": "South"})
+        uow.devices.remove(["D3"])
+        assert counted(uow, "North") == {SUCCEEDED: 1}
+        assert counted(uow, "South") == {SUCCEEDED: 1, PENDING: 1}
+        assert uow.jobs.wholly_in([FIRST], NORTH) == set()
+        uow.rename_campus("South", "North")
+        uow.rename_campus("North", "North")
+        assert (counted(uow, "North"), counted(uow, "South")) == ({SUCCEEDED: 2, PENDING: 1}, None)
+        assert uow.jobs.wholly_in([FIRST], NORTH) == {FIRST}

@@ -51,7 +51,7 @@ class Jobs(Protocol):
         """Newest first."""
 
     def wholly_in(self, ids: Collection[str], campuses: frozenset[str]) -> set[str]:
-        """Those with no target elsewhere. One whose targets have moved may be left out."""
+        """Those with no target elsewhere."""
 
     def decided_by(self, user: str, limit: int) -> list[Job]:
         """Those that the user approved or rejected, newest first."""
@@ -106,7 +106,7 @@ class Targets(Protocol):
     def count(
         self, job_ids: Collection[str], campuses: Campuses
     ) -> dict[str, dict[TargetStatus, int]]:
-        """By job, for the jobs that have any there."""
+        """By job, for the jobs that have any there. They must have been saved."""
 
     def breakdown(self, job_id: str, campuses: Campuses, seen_since: datetime) -> list[Group]:
         """The job must have been saved. Those that succeeded may lack their receipts' time."""

@@ -349,3 +349,16 @@ def indexes_catching_up(estate):
 def deletion(estate):
     estate.boss.import_devices([bulkjobs.InventoryRow("ZZ1", None, "North", "Hall")])
     yield lambda: estate.me.delete_devices(["ZZ1"])
+
+
+@at_most(rows=15, statements=6)
+def finished_job_of_which_the_reader_sees_a_part(estate):
+    seen = []
+    yield lambda: seen.append(estate.lead.job(estate.finished.id).counts)
+    assert seen[0].succeeded == seen[0].total == len(estate.serials) // 4
+
+
+@at_most(rows=600, statements=30)  # every job, but only its own devices and targets
+def renaming_a_small_campus(estate):
+    yield lambda: estate.app.admin(TENANT).rename_campus("West", "Far West")
+    estate.app.admin(TENANT).rename_campus("Far West", "West")

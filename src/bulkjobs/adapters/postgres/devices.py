@@ -10,6 +10,7 @@ from bulkjobs.adapters.postgres import device_rows
 from bulkjobs.adapters.postgres.changed_devices import ChangedDevices
 from bulkjobs.adapters.postgres.device_filters import conditions, folded_text, needles
 from bulkjobs.adapters.postgres.device_rows import COLUMNS, WRITTEN
+from bulkjobs.adapters.postgres.job_campuses import JobCampuses
 from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.records import OWN_TENANT, batches
 from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array, as_json
@@ -236,6 +237,7 @@ class PostgresDevices:
     def remove(self, serials: Collection[str]) -> None:
         self._index.remove(serials)
         self._changed.remove(serials)
+        JobCampuses(self._sql).count_out(serials)
         for table in ("targets", "source_records", "devices"):
             self._sql.write(
                 f"""DELETE FROM bulkjobs.{table} USING unnest(%(serials)s::text[]) AS gone (serial)

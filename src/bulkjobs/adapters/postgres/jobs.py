@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
+from bulkjobs.adapters.postgres.job_campuses import OF_THE_JOB
 from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.records import (
     FIRST_ID,
@@ -44,10 +45,7 @@ _FILTERS: dict[JobFilter | None, str] = {
     JobFilter.UNFINISHED: "finished_at IS NULL",
     JobFilter.FAILED: "failed > 0 OR uncertain > 0",
 }
-# `reach` has every campus that the job's targets are in, or have been.
-_SUPERVISED = """reach && %(supervised)s::text[] AND EXISTS (
-    SELECT FROM bulkjobs.targets WHERE tenant_id = %(tenant)s AND job_id = jobs.id
-    AND coalesce(campus = ANY (%(supervised)s::text[]), true) OFFSET 0)"""
+_SUPERVISED = f"EXISTS (SELECT {OF_THE_JOB} AND campus = ANY (%(supervised)s::text[]) OFFSET 0)"
 
 
 class PostgresJobs:
@@ -130,8 +128,9 @@ class PostgresJobs:
         )
 
     def wholly_in(self, ids: Collection[str], campuses: frozenset[str]) -> set[str]:
-        query = f"SELECT id {_WANTED} AND reach <@ %(campuses)s::text[]"
-        return {each for (each,) in self._sql.rows(query, ids=array(ids), campuses=array(campuses))}
+        query = f"SELECT id, ARRAY(SELECT campus {OF_THE_JOB}) {_WANTED}"
+        rows = self._sql.rows(query, ids=array(ids))
+        return {job_id for job_id, reached in rows if campuses.issuperset(reached)}
 
     def decided_by(self, user: str, limit: int) -> list[Job]:
         return self._jobs(

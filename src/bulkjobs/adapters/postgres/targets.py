@@ -4,15 +4,17 @@ An index on their status would cost each target's one usual update a write to ev
 the others, which are neither untried nor plainly successful, repeat it in `notable`, which has one.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
+from bulkjobs.adapters.postgres.job_campuses import JobCampuses
 from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.records import Shape, batches
+from bulkjobs.adapters.postgres.target_counts import groups_of
 from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array, as_json
 from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.causes import Cause
@@ -44,14 +46,10 @@ _ADD = """
     SELECT tenant_id, id, new.* FROM bulkjobs.jobs, unnest(
         %(positions)s::int[], %(serials)s::text[], %(campuses)s::text[], %(arguments)s::text[]
     ) AS new WHERE tenant_id = %(tenant)s AND id = %(job)s"""
-_WIDEN_REACH = """
-    UPDATE bulkjobs.jobs SET reach = ARRAY(SELECT DISTINCT unnest(reach || %(campuses)s::text[]))
-    FROM unnest(%(jobs)s::uuid[]) AS wanted (id)
-    WHERE tenant_id = %(tenant)s AND jobs.id = wanted.id"""
 _MOVE = """
     UPDATE bulkjobs.targets SET campus = new.campus
     FROM unnest(%(serials)s::text[], %(campuses)s::text[]) AS new (serial, campus)
-    WHERE tenant_id = %(tenant)s AND targets.serial = new.serial RETURNING job_id, new.campus"""
+    WHERE tenant_id = %(tenant)s AND targets.serial = new.serial"""
 _UNTRIED = f"""
     SELECT position, serial, campus, argument {_OF_JOB}
     AND position BETWEEN %(first)s AND %(last)s AND status = 'pending' AND due_at IS NULL
@@ -90,31 +88,11 @@ _PAGE_WITHOUT_SUCCESSES = f"""
         SELECT {_COLUMNS} {_OF_JOB} AND position > passed
         AND status = 'pending' AND notable IS NULL AND {_IN_CAMPUSES} {_FIRST}
     ) AS found {_FIRST}"""
-_GROUPS = f"""
-    SELECT status, cause, receipt, asking,
-           (status = 'running' OR asking) AND coalesce((
-               SELECT last_seen >= %(since)s FROM bulkjobs.devices
-               WHERE tenant_id = %(tenant)s AND serial = targets.serial
-           ), false),
-           count(*) AS many, min(receipt_at) {_OF_JOB}"""
-_BREAKDOWN_IN_CAMPUSES = f"{_GROUPS} AND {_IN_CAMPUSES} GROUP BY 1, 2, 3, 4, 5"
-# The others are what the job's tally has beyond these. One statement sees both at one moment.
-_BREAKDOWN = f"""
-    WITH noted AS ({_GROUPS} AND notable IS NOT NULL GROUP BY 1, 2, 3, 4, 5)
-    SELECT * FROM noted
-    UNION ALL
-    SELECT usual.status, NULL, usual.receipt, false, false,
-           counted - (SELECT coalesce(sum(many), 0)::int FROM noted WHERE status = usual.status),
-           NULL
-    FROM (SELECT pending, succeeded, remote {_ITS_JOB}) AS job, LATERAL (
-        VALUES ('pending', NULL, pending),
-               ('succeeded', CASE WHEN remote THEN 'acknowledged' END, succeeded)
-    ) AS usual (status, receipt, counted)"""
 
 
 class PostgresTargets:
     def __init__(self, transaction: Transaction) -> None:
-        self._sql = transaction
+        self._sql, self._campuses = transaction, JobCampuses(transaction)
 
     def add(self, job_id: str, targets: Sequence[Target]) -> None:
         self._sql.write(
@@ -125,7 +103,8 @@ class PostgresTargets:
             campuses=array([target.campus for target in targets]),
             arguments=array([target.argument for target in targets]),
         )
-        self._widen_reach([job_id], {target.campus for target in targets})
+        counts = Counter(target.campus for target in targets)
+        self._campuses.add((job_id, campus, many) for campus, many in counts.items())
 
     def save(self, job: Job, changes: Sequence[TargetChange]) -> None:
         if not changes:
@@ -216,36 +195,19 @@ class PostgresTargets:
     def count(
         self, job_ids: Collection[str], campuses: Campuses
     ) -> dict[str, dict[TargetStatus, int]]:
-        query = f"""SELECT job_id, status, count(*) FROM unnest(%(jobs)s::uuid[]) AS wanted (job_id)
-                    JOIN bulkjobs.targets USING (job_id)
-                    WHERE tenant_id = %(tenant)s AND {_IN_CAMPUSES} GROUP BY 1, 2"""
         counts: dict[str, dict[TargetStatus, int]] = defaultdict(dict)
-        for job, status, many in self._sql.rows(
-            query, jobs=array(job_ids), campuses=any_of(campuses)
-        ):
-            counts[job][TargetStatus(status)] = many
+        for job_id, group in groups_of(self._sql, job_ids, campuses):
+            counts[job_id][group.status] = counts[job_id].get(group.status, 0) + group.many
         return dict(counts)
 
     def breakdown(self, job_id: str, campuses: Campuses, seen_since: datetime) -> list[Group]:
-        query = _BREAKDOWN if campuses is None else _BREAKDOWN_IN_CAMPUSES
-        rows = self._sql.rows(query, job=job_id, campuses=any_of(campuses), since=seen_since)
-        groups = (
-            Group(TargetStatus(status), cause and Cause(cause), receipt and Answer(receipt), *rest)
-            for status, cause, receipt, *rest in rows
-        )
-        return [group for group in groups if group.many]
+        return [group for _, group in groups_of(self._sql, [job_id], campuses, seen_since)]
 
     def move(self, campuses: Mapping[str, str]) -> None:
-        jobs = defaultdict(set)
         for batch in batches(list(campuses)):
-            moved = {"serials": array(batch), "campuses": array(map(campuses.get, batch))}
-            for job_id, campus in self._sql.rows(_MOVE, **moved):
-                jobs[campus].add(job_id)
-        for campus, job_ids in jobs.items():
-            self._widen_reach(job_ids, [campus])
-
-    def _widen_reach(self, job_ids: Collection[str], campuses: Collection[str]) -> None:
-        self._sql.write(_WIDEN_REACH, jobs=array(job_ids), campuses=array(campuses))
+            self._campuses.count_out(batch)
+            self._sql.write(_MOVE, serials=array(batch), campuses=array(map(campuses.get, batch)))
+            self._campuses.count_in(batch)
 
     def _targets(self, query: str, **parameters: Any) -> list[Target]:
         return list(map(_target, self._sql.rows(query, **parameters)))

@@ -12,6 +12,7 @@ from bulkjobs.adapters.postgres.audit import NEXT_NUMBER, PostgresAudit
 from bulkjobs.adapters.postgres.database import Database
 from bulkjobs.adapters.postgres.devices import PostgresDevices
 from bulkjobs.adapters.postgres.imports import PostgresImports, PostgresSourceRecords
+from bulkjobs.adapters.postgres.job_campuses import JobCampuses
 from bulkjobs.adapters.postgres.jobs import PostgresJobs
 from bulkjobs.adapters.postgres.notices import PostgresNotices
 from bulkjobs.adapters.postgres.pipeline import Opening
@@ -67,15 +68,17 @@ _PATIENT: Opening = (
 _TABLES = (
     "notices", "destinations", "handovers", "acts",
     "audit", "import_traces", "imports", "source_records", "sources", "late_runs",
-    "pins", "attempts", "targets", "jobs", "links", "value_index", "changed_devices", "devices",
+    "pins", "attempts", "targets", "job_campuses", "jobs", "links",
+    "value_index", "changed_devices", "devices",
     "quotas", "apps", "profiles", "connectors", "credentials", "users", "campuses", "tenants",
 )  # fmt: skip
+_OF_ITS_DEVICES = """serial = ANY (ARRAY(
+    SELECT serial FROM bulkjobs.devices WHERE tenant_id = %(tenant)s AND campus = %(old)s))"""
 _NAMING_A_CAMPUS = (
+    ("targets", "campus = %(new)s", _OF_ITS_DEVICES),  # while those still have the old name
     ("devices", "campus = %(new)s", "campus = %(old)s"),
     ("devices", "campus_synced = %(new)s", "campus_synced = %(old)s"),
-    ("targets", "campus = %(new)s", "campus = %(old)s"),
     ("jobs", "campuses = array_replace(campuses, %(old)s, %(new)s)", "%(old)s = ANY (campuses)"),
-    ("jobs", "reach = array_replace(reach, %(old)s, %(new)s)", "%(old)s = ANY (reach)"),
     ("source_records", "held_campus = %(new)s", "held_campus = %(old)s"),
     (
         "source_records",
@@ -217,6 +220,7 @@ class PostgresUnitOfWork:
         for table, change, condition in _NAMING_A_CAMPUS:
             where = f"WHERE tenant_id = %(tenant)s AND {condition}"
             self._sql.write(f"UPDATE bulkjobs.{table} SET {change} {where}", old=old, new=new)
+        JobCampuses(self._sql).rename(old, new)
 
     def check_writable(self) -> None:
         for table in ("devices", "targets", "jobs"):

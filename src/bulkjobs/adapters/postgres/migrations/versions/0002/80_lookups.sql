@@ -11,6 +11,8 @@ CREATE INDEX devices_by_name ON bulkjobs.devices (tenant_id, name_key) WHERE nam
 CREATE INDEX devices_by_tag ON bulkjobs.devices (tenant_id, asset_tag_key)
     WHERE asset_tag_key IS NOT NULL;
 CREATE INDEX retired_devices ON bulkjobs.devices (tenant_id, serial) WHERE retired_at IS NOT NULL;
+CREATE INDEX moved_devices ON bulkjobs.devices (campus_synced, tenant_id)
+    WHERE campus_synced IS NOT NULL;
 CREATE INDEX disputed_devices ON bulkjobs.devices (tenant_id, serial) WHERE is_disputed;
 CREATE INDEX disputed_devices_by_campus ON bulkjobs.devices (campus, tenant_id, serial)
     WHERE is_disputed;
@@ -54,7 +56,13 @@ WHERE (jobs.tenant_id, jobs.id) = (targets.tenant_id, job_id) AND CASE targets.s
 CREATE INDEX notable_targets ON bulkjobs.targets (job_id, tenant_id, notable, position)
     WHERE notable IS NOT NULL;
 
-ALTER TABLE bulkjobs.jobs ADD reach text[] NOT NULL DEFAULT '{}';
-UPDATE bulkjobs.jobs SET reach = ARRAY(
-    SELECT DISTINCT campus FROM bulkjobs.targets WHERE tenant_id = jobs.tenant_id AND job_id = jobs.id
+CREATE TABLE bulkjobs.job_campuses (
+    tenant_id text COLLATE "C",
+    job_id    uuid,
+    campus    text COLLATE "C",
+    targets   integer NOT NULL,
+    PRIMARY KEY (job_id, tenant_id, campus),
+    FOREIGN KEY (job_id, tenant_id) REFERENCES bulkjobs.jobs ON DELETE CASCADE
 );
+INSERT INTO bulkjobs.job_campuses
+SELECT tenant_id, job_id, campus, count(*) FROM bulkjobs.targets GROUP BY 1, 2, 3;
