@@ -89,3 +89,12 @@ def test_a_command_does_not_wait_for_a_run_of_local_slices_to_end(school):
     school.me.submit(Restart(), [mac.serial for mac in macs])
     worker.run_until_idle()
     assert order.index(True) < 100 < len(order)
+
+
+def test_a_run_does_not_keep_the_last_connection_from_others(school, monkeypatch):
+    jobs_in(school, 1, 3)
+    storage = school.admin.context.storage
+    [due] = storage.due_work().jobs
+    with storage.begin(TENANT, Gate.WORK) as uow, uow.commit(then=due) as begun:
+        monkeypatch.setattr(database, "POOL_SIZE", 1)
+        assert begun.commit(then=due) is None

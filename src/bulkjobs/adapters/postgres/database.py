@@ -125,6 +125,11 @@ class Database:
                 raise
         return connection, link
 
+    @property
+    def has_spare_connection(self) -> bool:
+        pool = self._engine.pool
+        return isinstance(pool, QueuePool) and pool.checkedout() < POOL_SIZE
+
     def upgrade(self) -> None:
         # On a connection of its own, since those in the pool have dropped their rights.
         engine = _engine_on(NullPool(self._dbapi))
@@ -161,14 +166,14 @@ def _engine_on(pool: Pool) -> Engine:
 
 class _BareEngine:
     def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+        self.pool = pool
 
     def connect(self) -> PoolProxiedConnection:
-        return self._pool.connect()
+        return self.pool.connect()
 
     def dispose(self) -> None:
-        self._pool.dispose()
-        self._pool = self._pool.recreate()
+        self.pool.dispose()
+        self.pool = self.pool.recreate()
 
 
 def is_behind_pooler(driver: psycopg.Connection[Any]) -> bool:

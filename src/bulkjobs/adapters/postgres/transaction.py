@@ -118,7 +118,8 @@ class Transaction:
         self._is_committing, commits = True, pipeline.commits
         pipeline.queue(COMMIT, {})
         # Only an idle session tells autovacuum of its dead rows, so a run must end now and then.
-        if then := then if link.has_fresh_plans else None:
+        may_go_on = link.has_fresh_plans and self._database.has_spare_connection
+        if then := then if may_go_on else None:
             link.queue_begin(then._opening)
         try:
             opened = pipeline.flush()
