@@ -1,5 +1,6 @@
 """The closed list of operations, and the way from a name and JSON input to one of them."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, fields
 from types import NoneType, UnionType
@@ -62,6 +63,8 @@ class Registry:
                 raise invalid(f"{name} needs the input '{key}'.")
             if key in given and type(given[key]) not in _types_of(kind, key):
                 raise invalid(f"The input '{key}' of {name} has the wrong type.")
+            if isinstance(number := given.get(key), float) and not math.isfinite(number):
+                raise invalid(f"The input '{key}' of {name} must be a finite number.")
         return kind(**given)
 
     def restore(self, name: str, stored: Mapping[str, Any]) -> Operation:

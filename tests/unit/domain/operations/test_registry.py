@@ -24,6 +24,12 @@ def test_its_input_is_checked_against_its_types():
             registry.parse("host.floor", {"floor": wrong})
 
 
+@pytest.mark.parametrize("number", ["nan", "inf", "-inf"])
+def test_a_number_that_json_cannot_hold_is_refused(number):
+    with pytest.raises(Refusal, match="finite"):
+        Registry([operation("host.floor", float)]).parse("host.floor", {"floor": float(number)})
+
+
 @pytest.mark.parametrize(
     ("name", "hint", "saying"),
     [
