@@ -48,3 +48,12 @@ class Refusal(Exception):
 
 def invalid(message: str, hint: Hint | None = None, **details: Any) -> Refusal:
     return Refusal(Code.INVALID_INPUT, message, hint, **details)
+
+
+def about_devices(reasons: Mapping[str, str]) -> dict[str, Any]:
+    """The details of a refusal that has a reason for each of some serials."""
+    problems = [
+        {"serial": serial, "line": None, "reason": reason, "suggestions": []}
+        for serial, reason in reasons.items()
+    ]
+    return {"serials": list(reasons), "problems": problems}

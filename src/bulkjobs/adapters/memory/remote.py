@@ -6,7 +6,7 @@ from datetime import datetime
 
 from bulkjobs.adapters.memory.tables import Store
 from bulkjobs.domain.operations.commands import Erase
-from bulkjobs.domain.remote.attempts import Attempt
+from bulkjobs.domain.remote.attempts import Attempt, commands_sent
 from bulkjobs.domain.remote.links import NO_CONNECTOR, Link
 from bulkjobs.domain.remote.ordering import LateRun
 from bulkjobs.domain.remote.pins import Pin
@@ -46,7 +46,7 @@ class MemoryAttempts(Store):
         erases = self._where(
             lambda each: (each.connector, each.operation) == (connector, Erase.name)
         )
-        sent = (each.claimed_at for each in erases if each.may_have_left and not each.question)
+        sent = (each.claimed_at for each in commands_sent(erases))
         return sorted(at for at in sent if at > since)
 
     def remove(self, ids: Collection[str]) -> None:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from bulkjobs.application.context import Caller
 from bulkjobs.domain.access.grants import Grant
-from bulkjobs.domain.inventory.fields import JOB_FIELDS
+from bulkjobs.domain.inventory.fields import job_fields_among
 from bulkjobs.domain.remote.connectors import Connector, certificate_notice
 
 
@@ -33,7 +33,7 @@ def _state(me: Caller, grant: Grant, connector: Connector, now: datetime) -> Con
     return ConnectorState(
         name=connector.name,
         title=kind.title if kind and connector.name == connector.kind else connector.name,
-        writes=[name.value for name in JOB_FIELDS if name in connector.writes],
+        writes=job_fields_among(connector.writes),
         last_sync=health.last_sync,
         paused_until=health.pause(now),
         troubles=[*failures, *filter(None, [certificate_notice(connector, now)])],

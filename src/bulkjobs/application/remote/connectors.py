@@ -7,7 +7,7 @@ from datetime import datetime
 from bulkjobs.application.context import Scope, no_such
 from bulkjobs.application.outbox import save_and_tell
 from bulkjobs.domain.access.tenants import is_slug
-from bulkjobs.domain.inventory.fields import JOB_FIELDS
+from bulkjobs.domain.inventory.fields import job_fields_among
 from bulkjobs.domain.remote.connectors import Connector, certificate_notice
 from bulkjobs.domain.remote.health import Failure
 from bulkjobs.domain.remote.kinds import ConnectorKind, Setting
@@ -127,7 +127,7 @@ def connector_view(uow: UnitOfWork, connector: Connector) -> ConnectorView:
         webhook_secret_env=connector.webhook_secret_env,
         webhook_secret_stored=connector.sealed_webhook_secret is not None,
         settings=connector.settings,
-        writes=[name.value for name in JOB_FIELDS if name in connector.writes],
+        writes=job_fields_among(connector.writes),
         campus=connector.campus,
         campus_map=source.campus_map if source else {},
         push_topic=connector.push_topic,
@@ -147,6 +147,6 @@ def _kind_view(name: str, kind: ConnectorKind) -> KindView:
         lists_devices=kind.lists_devices,
         takes_webhooks=not kind.polled,
         has_push_certificate=kind.has_push_certificate,
-        stores=[field.value for field in JOB_FIELDS if field in kind.stores],
+        stores=job_fields_among(kind.stores),
         commands={each: sorted(support.platforms) for each, support in kind.commands.items()},
     )

@@ -1,6 +1,6 @@
 """A device's fields, and who owns each: a person, or the source that leads it."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -71,6 +71,11 @@ FIELDS: Mapping[FieldName, FieldSpec] = {
     ),
 }
 JOB_FIELDS = tuple(name for name, spec in FIELDS.items() if spec.by_jobs)
+
+
+def job_fields_among(names: Container[str]) -> list[str]:
+    """In the order in which they are always shown."""
+    return [name.value for name in JOB_FIELDS if name in names]
 
 
 def field_named(text: object, among: tuple[FieldName, ...] = tuple(FieldName)) -> FieldName:

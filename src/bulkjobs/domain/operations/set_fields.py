@@ -11,6 +11,7 @@ from bulkjobs.domain.inventory.fields import (
     FieldName,
     Stamp,
     field_named,
+    job_fields_among,
 )
 from bulkjobs.domain.operations.base import Edits, FieldOperation
 from bulkjobs.domain.refusals import invalid
@@ -34,7 +35,7 @@ class SetFields(FieldOperation):
             object.__setattr__(self, "values", values)
         elif self.fields is not None:
             named = {field_named(name, JOB_FIELDS) for name in self.fields}
-            object.__setattr__(self, "fields", [name.value for name in JOB_FIELDS if name in named])
+            object.__setattr__(self, "fields", job_fields_among(named))
 
     @property
     def field_names(self) -> tuple[FieldName, ...]:

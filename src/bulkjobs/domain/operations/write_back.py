@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from bulkjobs.domain.access.grants import Permission
-from bulkjobs.domain.inventory.fields import JOB_FIELDS, FieldName
+from bulkjobs.domain.inventory.fields import FieldName, job_fields_among
 from bulkjobs.domain.operations.base import Effect, RemoteOperation
 
 
@@ -23,8 +23,7 @@ def subject_in(connector: str) -> str:
 
 def as_argument(fields: Iterable[str]) -> str:
     """Each target brings the names of its own fields."""
-    named = set(fields)
-    return ",".join(name for name in JOB_FIELDS if name in named)
+    return ",".join(job_fields_among(set(fields)))
 
 
 def fields_in(argument: str | None) -> list[FieldName]:

@@ -4,7 +4,7 @@ Each method returns the command unchanged when the news adds nothing, so repeate
 news all reach the same end.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -184,3 +184,8 @@ class Attempt(NamedTuple):
         if not self.is_open or self.question:
             return self
         return self._replace(resolved_ran=ran, resolved_at=now, resolved_by=by, resolved_note=note)
+
+
+def commands_sent(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """Those that may have left, without the questions that go ahead of an erase."""
+    return [attempt for attempt in attempts if attempt.may_have_left and not attempt.question]

@@ -6,7 +6,13 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
-from bulkjobs.domain.inventory.fields import FIELDS, JOB_FIELDS, FieldName, field_named
+from bulkjobs.domain.inventory.fields import (
+    FIELDS,
+    JOB_FIELDS,
+    FieldName,
+    field_named,
+    job_fields_among,
+)
 from bulkjobs.domain.refusals import Code, Hint, Refusal, invalid
 from bulkjobs.domain.remote.health import Health
 from bulkjobs.domain.remote.kinds import ConnectorKind
@@ -77,7 +83,7 @@ def checked_settings(given: Mapping[str, str], kind: ConnectorKind) -> dict[str,
 def checked_writes(names: Collection[str], kind: ConnectorKind) -> frozenset[FieldName]:
     fields = frozenset(field_named(name, JOB_FIELDS) for name in names)
     if lacking := [FIELDS[name].label for name in JOB_FIELDS if name in fields - set(kind.stores)]:
-        has = ", ".join(name for name in JOB_FIELDS if name in kind.stores)
+        has = ", ".join(job_fields_among(kind.stores))
         advice = f"It stores: {has}." if has else "It stores none of our fields."
         raise invalid(f"{kind.title} has no field for {' or '.join(lacking)}. {advice}")
     return fields

@@ -23,7 +23,7 @@ from bulkjobs.domain.jobs.targets import (
     TargetState,
 )
 from bulkjobs.domain.operations.base import RemoteOperation
-from bulkjobs.domain.remote.attempts import Attempt
+from bulkjobs.domain.remote.attempts import Attempt, commands_sent
 from bulkjobs.domain.remote.links import same_id
 from bulkjobs.domain.remote.messages import SendOutcome, SendResult
 
@@ -76,7 +76,7 @@ class Delivery:
             if changed is attempts[-1] and state.status is RUNNING:
                 state = self._after_refusal(state, attempts)
         elif state.status is not PENDING or _concerns_pending(changed, was, attempts):
-            deciding = self._doubt(attempts) or _sent(attempts)[-1]
+            deciding = self._doubt(attempts) or commands_sent(attempts)[-1]
             state = self._after_send(_with_receipt(state, deciding), deciding, attempts)
         state = self._allowed(state, attempts)
         return self._watching(state, attempts) if state.status is FAILED else state
@@ -103,7 +103,7 @@ class Delivery:
         self, state: TargetState, attempts: Sequence[Attempt], cause: Cause
     ) -> TargetState:
         """A pending target is called off. Only one that was never sent can say `cancelled`."""
-        if not (sent := _sent(attempts)):
+        if not (sent := commands_sent(attempts)):
             return state.ended(CANCELLED, self.now, cause)
         last = sent[-1]
         state = _with_receipt(state, last)
@@ -169,7 +169,7 @@ class Delivery:
         else:
             state = state.ended(FAILED, self.now, cause)
         # "Not queued" speaks of this attempt alone, and clears no doubt about an earlier one.
-        sent = _sent(attempts)
+        sent = commands_sent(attempts)
         if state.status is FAILED and sent and sent[-1].is_open:
             return self._uncertain(_with_receipt(state, sent[-1]), sent[-1], attempts)
         return state
@@ -245,16 +245,12 @@ def abandoned(state: TargetState, attempts: Sequence[Attempt]) -> list[Attempt]:
 
 
 def _watched(attempts: Sequence[Attempt]) -> list[Attempt]:
-    return [each for each in _sent(attempts) if each.is_open or each.lingers]
-
-
-def _sent(attempts: Sequence[Attempt]) -> list[Attempt]:
-    return [attempt for attempt in attempts if attempt.may_have_left and not attempt.question]
+    return [each for each in commands_sent(attempts) if each.is_open or each.lingers]
 
 
 def _concerns_pending(changed: Attempt, was: Attempt, attempts: Sequence[Attempt]) -> bool:
     """Old news must not take back a retry."""
-    return changed is _sent(attempts)[-1] and (was.is_open or changed.is_open)
+    return changed is commands_sent(attempts)[-1] and (was.is_open or changed.is_open)
 
 
 def _with_receipt(state: TargetState, attempt: Attempt) -> TargetState:

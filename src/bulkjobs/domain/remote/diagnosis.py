@@ -112,9 +112,12 @@ class Symptoms:
         ]
 
     @property
+    def _its_kinds(self) -> list[ConnectorKind]:
+        return [self.kinds[each.kind] for each in self.connectors if each.kind in self.kinds]
+
+    @property
     def _can_wake(self) -> bool:
-        kinds = (self.kinds.get(connector.kind) for connector in self.connectors)
-        return any(kind and kind.asks_devices for kind in kinds)
+        return any(kind.asks_devices for kind in self._its_kinds)
 
     def _count(self, matches: Callable[[Group], object]) -> int:
         return sum(group.many for group in self.groups if matches(group))
@@ -153,8 +156,7 @@ class Symptoms:
             if failure := connector.health.failure(Activity.POLL):
                 unread = self._in(*_WAITING, Column.UNCERTAIN)
                 yield Finding("results_unread", unread, f"{connector.name}: {failure.sentence}")
-        kinds = (self.kinds.get(connector.kind) for connector in self.connectors)
-        if any(kind and not kind.polled for kind in kinds) and not self._count(_has_receipt):
+        if any(not kind.polled for kind in self._its_kinds) and not self._count(_has_receipt):
             unwoken = self._with(Cause.PUSH_FAILED) + self._with(Cause.PUSH_REJECTED)
             yield Finding(
                 "no_receipts",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from bulkjobs.domain.remote.attempts import Attempt
+from bulkjobs.domain.remote.attempts import Attempt, commands_sent
 
 
 class PinState(StrEnum):
@@ -34,7 +34,7 @@ class Pin:
 
 def pin_state(attempts: Sequence[Attempt]) -> PinState:
     """Given the commands of the PIN's target."""
-    sent = [attempt for attempt in attempts if attempt.may_have_left and not attempt.question]
+    sent = commands_sent(attempts)
     if any(attempt.ran_at for attempt in sent):
         return PinState.ACKNOWLEDGED
     if any(not c.is_answered or c.leaves_doubt for c in sent):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bulkjobs.domain.jobs.job import Hold, Job
 from bulkjobs.domain.jobs.targets import PENDING, RUNNING, Target
 from bulkjobs.domain.operations.base import Effect
-from bulkjobs.domain.refusals import Code, Hint, Refusal
+from bulkjobs.domain.refusals import Code, Hint, Refusal, about_devices
 from bulkjobs.domain.remote.attempts import Attempt
 from bulkjobs.domain.text import counted, listing
 from bulkjobs.domain.times import in_words
@@ -96,11 +96,7 @@ def refusal(code: Code, problem: str, found: Mapping[str, Conflict]) -> Refusal:
         code,
         f"{problem}: {listing(found)}. Nothing was changed. {gravest.reason}",
         None if gravest.step else Hint(option="again"),
-        serials=list(found),
-        problems=[
-            {"serial": serial, "line": None, "reason": conflict.reason, "suggestions": []}
-            for serial, conflict in found.items()
-        ],
+        **about_devices({serial: conflict.reason for serial, conflict in found.items()}),
         jobs=_described(conflict.job for conflict in found.values()),
         needs_again=gravest.step is None,
     )

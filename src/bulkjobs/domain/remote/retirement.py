@@ -11,7 +11,7 @@ from bulkjobs.domain.jobs.answers import Answer
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.jobs.targets import FAILED, SUCCEEDED, Target
 from bulkjobs.domain.operations.commands import TRANSITIONS, WIPES, Query
-from bulkjobs.domain.refusals import Code, Hint, Refusal
+from bulkjobs.domain.refusals import Code, Hint, Refusal, about_devices
 from bulkjobs.domain.remote.attempts import Attempt
 from bulkjobs.domain.remote.links import Link, same_id
 from bulkjobs.domain.text import counted, listing
@@ -132,9 +132,5 @@ def require_final_check(evidence: Sequence[Evidence]) -> None:
             f"{listing(objections)}. Nothing was changed. Erase or query them first, or retire "
             "them unchecked, with a note.",
             Hint(option="unchecked"),
-            serials=list(objections),
-            problems=[
-                {"serial": serial, "line": None, "reason": reason, "suggestions": []}
-                for serial, reason in objections.items()
-            ],
+            **about_devices(objections),
         )
