@@ -52,7 +52,7 @@ def invalid(message: str, hint: Hint | None = None, **details: Any) -> Refusal:
 
 def about_devices(reasons: Mapping[str, str]) -> dict[str, Any]:
     """The details of a refusal that has a reason for each of some serials."""
-    problems = [
+    problems: list[dict[str, object]] = [
         {"serial": serial, "line": None, "reason": reason, "suggestions": []}
         for serial, reason in reasons.items()
     ]
