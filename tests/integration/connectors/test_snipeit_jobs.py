@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from bulkjobs import Refusal, SetAssetTag, SetFields, SetLocation, SettableClock
+from bulkjobs.entrypoints.cli.show.targets import TARGETS
+from bulkjobs.entrypoints.files.reports import export_job
 from tests.support.school import TENANT, eventually
 from tests.support.vendors.snipeit import FakeSnipeIt
 from tests.support.vendors.traffic import Call, Fault
@@ -141,6 +143,27 @@ def test_an_asset_whose_partner_fails_says_that_it_bears_a_temporary_tag(office)
     office.me.retry(job.id)
     assert office.finish(job).all_succeeded
     assert tags(records) == wanted
+
+
+@pytest.fixture
+def half_a_swap(office):
+    """A write-back with a target that waits, whose result is only the vendor's reference."""
+    job = office.start(SetAssetTag(), rotation(office.stock(2)))
+    waiting = [each for each in office.me.targets(job.id) if not each.finished_at]
+    assert {key for each in waiting for key in each.result} == {"reference"}
+    return job, waiting
+
+
+def test_a_target_that_waits_at_the_vendor_is_listed(half_a_swap):
+    _, waiting = half_a_swap
+    assert {TARGETS["Result"](each) for each in waiting} == {""}
+
+
+def test_a_target_that_waits_at_the_vendor_is_exported(office, half_a_swap):
+    job, waiting = half_a_swap
+    export = export_job(office.me, job.id, status="pending")
+    rows = [dict(zip(export.header, row, strict=True)) for row in export.rows]
+    assert {row["serial"]: row["values"] for row in rows} == {each.serial: None for each in waiting}
 
 
 def test_a_swap_that_is_undone_halfway_ends_with_the_first_tags(office):

@@ -31,6 +31,11 @@ def _attributes(*names: str) -> Columns:
     return {name: attrgetter(name) for name in names}
 
 
+def _values(target: TargetView) -> str | None:
+    result = target.result or {}  # while a vendor defers it, this holds only a reference
+    return dumps(result["values"]) if "values" in result else None
+
+
 _PLACE = _attributes("name", "campus", "location")
 # Scripts may count columns, so these stay first, and those of later fields follow them.
 _DEVICE: Columns = {
@@ -55,7 +60,7 @@ _REMOTE: Columns = {
     **_TARGET,
     "outcome": attrgetter("column"),
     **_attributes("receipt", "dispatched_at", "receipt_at"),
-    "values": lambda target: dumps(target.result["values"]) if target.result else None,
+    "values": _values,
     "as_of": lambda target: (target.result or {}).get("as_of"),
     **_PLACE,
     "device_code": lambda target: target.error and target.error.device_code,

@@ -36,7 +36,7 @@ def _outcome(target: TargetView) -> Iterator[str]:
         ]
         parts += (f"{label(name)}: left to a later job" for name in result.get("superseded", ()))
         yield "; ".join(parts)
-    elif result:
+    elif "after" in result:
         yield change(result["before"], result["after"])
     yield from target.warnings
 
