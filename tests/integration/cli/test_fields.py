@@ -105,6 +105,14 @@ def test_a_stocktake_shows_four_groups_and_offers_to_put_the_strays_right(cli, f
     assert "3 found, 1 missing, 0 recorded elsewhere" in cli(line).out
 
 
+@pytest.mark.parametrize("form", ["--format csv", "--format csv --json"])
+def test_a_stocktake_that_is_printed_as_a_sheet_still_warns(cli, file, form):
+    done = cli(f"stocktake Store {form} --file", file("Serial,Charger", "ZZ001,yes"))
+    assert "Columns not read: Charger." in done.err
+    assert "Several campuses have this location: North, South." in done.err
+    assert "Charger" not in done.out
+
+
 def test_the_evidence_of_retirements_is_listed_and_exported(cli):
     cli("devices retire ZZ001 --unchecked --note Shredded")
     assert "Shredded" in cli("devices retirements").out

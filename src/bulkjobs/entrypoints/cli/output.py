@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from bulkjobs.domain.refusals import Hint
 from bulkjobs.entrypoints.cli.hints import program, selectors, word_hint
-from bulkjobs.entrypoints.cli.screen import CYAN, DIM, Screen, Styled
+from bulkjobs.entrypoints.cli.screen import CYAN, DIM, YELLOW, Screen, Styled
 from bulkjobs.entrypoints.files.notes import Note, Wording
 from bulkjobs.entrypoints.serialiser import dumps
 
@@ -50,6 +50,10 @@ class Output:
     def table(self, items: Iterable[View], columns: Columns[View], indent: str = "") -> int:
         rows = ([cell(item) for cell in columns.values()] for item in items)
         return self.screen.table(list(columns), rows, indent)
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self.aside.say(warning, YELLOW)
 
     def command(self, words: str) -> str:
         """A command line that can be pasted as it is."""

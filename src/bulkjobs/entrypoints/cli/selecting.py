@@ -10,7 +10,7 @@ from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.cli.framework import From
 from bulkjobs.entrypoints.cli.output import Output
 from bulkjobs.entrypoints.cli.reading import File, ListReader, Serials
-from bulkjobs.entrypoints.cli.screen import DIM, YELLOW
+from bulkjobs.entrypoints.cli.screen import DIM
 from bulkjobs.entrypoints.cli.shared import DryRun, Out
 from bulkjobs.entrypoints.cli.show.devices import DEVICES
 from bulkjobs.entrypoints.cli.show.previews import NOTHING_CHANGED
@@ -30,8 +30,7 @@ class _Selection:
 
     def act(self, action: Callable[..., Selected[Row]], render: Render[Row], **more: Any) -> None:
         out, listed = self.out, self.reader.read(self.serials, self.file)
-        for remark in listed.remarks(out.word):
-            out.aside.say(remark, YELLOW)
+        out.warn(listed.remarks(out.word))
         with listed.naming_columns():
             done = action(listed.entries, dry_run=self.dry_run, **self.reader.options, **more)
         show_dropped(out.aside, done.dropped)

@@ -16,7 +16,7 @@ from bulkjobs.entrypoints.cli.following import run_and_show
 from bulkjobs.entrypoints.cli.framework import From
 from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.cli.reading import ListReader
-from bulkjobs.entrypoints.cli.screen import RED, YELLOW
+from bulkjobs.entrypoints.cli.screen import RED
 from bulkjobs.entrypoints.cli.shared import Detach, DryRun, Me, Out
 from bulkjobs.entrypoints.cli.show.previews import show_preview
 from bulkjobs.entrypoints.cli.show.refusals import show_dropped
@@ -107,8 +107,7 @@ class _Submitter:
                 warnings = [*listed.remarks(self.out.word), *preview.warnings]
                 self.out.show(replace(preview, warnings=warnings), show_preview)
                 return
-            for remark in listed.remarks(self.out.word):
-                self.out.aside.say(remark, YELLOW)
+            self.out.warn(listed.remarks(self.out.word))
             if operation.name in _DESTROYS and options["expect"] is None and self._can_ask():
                 preview = self.me.preview(operation, entries, **options)
                 options["expect"] = self._typed_count(operation, preview)

@@ -57,6 +57,7 @@ def stocktake(
     count = me.stocktake(location, listed.entries, campus=campus, by=by, dry_run=dry_run)
     count = replace(count, warnings=[*listed.remarks(out.word), *count.warnings])
     if to.is_asked_for and not to.path:
+        out.warn(count.warnings)
         to.write(export_stocktake(count), out)
         return
     if to.path:

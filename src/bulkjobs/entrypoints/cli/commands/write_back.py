@@ -10,7 +10,7 @@ from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Output
 from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.cli.reading import File, ListReader, Serials
-from bulkjobs.entrypoints.cli.screen import BOLD, YELLOW
+from bulkjobs.entrypoints.cli.screen import BOLD
 from bulkjobs.entrypoints.cli.shared import Detach, DryRun, Me, Out, Via
 from bulkjobs.entrypoints.cli.show.jobs import show_jobs
 from bulkjobs.entrypoints.cli.show.previews import show_preview
@@ -44,8 +44,7 @@ def write_back(
     if (job is None) == (not serials and file is None):
         raise Misuse("Give either the devices, as SERIAL or --file, or a --job.")
     listed = reader.read(serials, file)
-    for remark in listed.remarks(out.word):
-        out.aside.say(remark, YELLOW)
+    out.warn(listed.remarks(out.word))
     entries = listed.entries if job is None else None
     options: dict[str, Any] = {"job_id": job, "via": via, **reader.options}
     with listed.naming_columns():
