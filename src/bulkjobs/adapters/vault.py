@@ -35,10 +35,10 @@ class GivenKeys:
         return list(filter(None, (self.key, self.next))) if self.key else []
 
     def next_key(self) -> str:
-        if self.next in (None, "", self.key):
+        if not self.next or self.next == self.key:
             how = _HOW.format("BULKJOBS_NEW_SECRET_KEY")
             raise Refusal(Code.MISCONFIGURED, f"There is no new key. {how}")
-        return self.next or ""
+        return self.next
 
     def promote(self) -> None:
         """The operator changes the variable."""

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from bulkjobs.domain.refusals import Hint
 from bulkjobs.entrypoints.cli.hints import program, selectors, word_hint
-from bulkjobs.entrypoints.cli.screen import CYAN, DIM, YELLOW, Screen, Styled
+from bulkjobs.entrypoints.cli.screen import BOLD, CYAN, DIM, YELLOW, Screen, Styled
 from bulkjobs.entrypoints.files.notes import Note, Wording
 from bulkjobs.entrypoints.serialiser import dumps
 
@@ -50,6 +50,16 @@ class Output:
     def table(self, items: Iterable[View], columns: Columns[View], indent: str = "") -> int:
         rows = ([cell(item) for cell in columns.values()] for item in items)
         return self.screen.table(list(columns), rows, indent)
+
+    def record(self, item: View, columns: Columns[View]) -> None:
+        """One row of a table, as facts under its first cell."""
+
+        def render(*_: object) -> None:
+            (_title, name), *facts = ((title, cell(item)) for title, cell in columns.items())
+            self.screen.line(Styled(name, BOLD))
+            self.screen.facts(dict(facts))
+
+        self.show(item, render)
 
     def warn(self, warnings: Iterable[str]) -> None:
         for warning in warnings:

@@ -11,7 +11,6 @@ from bulkjobs.domain.inventory.fields import FIELDS
 from bulkjobs.domain.inventory.platforms import read_platform
 from bulkjobs.domain.inventory.rows import InventoryRow, Skipped
 from bulkjobs.domain.inventory.serials import are_row_numbers, defect, normalise
-from bulkjobs.domain.inventory.sources import USUAL_FIELDS
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.text import counted, quoted
 from bulkjobs.entrypoints.files.dates import doubt_about, read_dates
@@ -22,7 +21,7 @@ from bulkjobs.entrypoints.files.notes import Note, choose_column
 from bulkjobs.entrypoints.files.own_export import as_exported, without_doubtful_edits
 from bulkjobs.entrypoints.files.pasted import bare_serials
 from bulkjobs.entrypoints.files.table import Column, Table
-from bulkjobs.entrypoints.files.vendors import Vendor
+from bulkjobs.entrypoints.files.vendors import MUT_CLEAR, Vendor
 
 T = TypeVar("T")
 
@@ -54,12 +53,9 @@ class Inventory:
     unread_columns: Sequence[str]
     skipped: list[Skipped]  # rows that could not be read as a device at all
     notes: Sequence[Note]  # how the file was opened, and which cells were left out
-    vendor: Vendor | None = None
 
 
-def inventory_in(
-    layout: Layout, columns: Mapping[str, str], supplies: Set[str] = USUAL_FIELDS
-) -> Inventory:
+def inventory_in(layout: Layout, columns: Mapping[str, str], supplies: Set[str]) -> Inventory:
     """The file's devices in order. `columns` maps a field to a header that we do not know.
 
     Of the fields that a source may supply, only `supplies` and those in `columns` are read.
@@ -107,7 +103,6 @@ def _from_table(header: Header, fields: Sequence[str]) -> Inventory:
         unread_columns=table.unread([*used.values(), *beside.values()]),
         skipped=table.ragged + footers,
         notes=[*table.notes(used.values()), *filter(None, notes)],
-        vendor=header.vendor,
     )
 
 
@@ -126,7 +121,7 @@ def _best_column(table: Table, field: str, *, is_chosen: bool) -> tuple[Column |
     blank, note = None, None
     for column in table.columns(field):
         name, cells = key(column.header), column.cells
-        nothing = set() if column.header == field else {"CLEAR!", *_NOTHING.get(name, ())}
+        nothing = set() if column.header == field else {MUT_CLEAR, *_NOTHING.get(name, ())}
         ids = set(filter(str.isdecimal, cells)) if name == _SITE_ID and not is_chosen else set()
         if ids:
             note = Note(

@@ -16,6 +16,7 @@ from bulkjobs.entrypoints.files.notes import Note, Wording, choose_column
 from bulkjobs.entrypoints.files.pasted import bare_serials
 from bulkjobs.entrypoints.files.source import check_rows
 from bulkjobs.entrypoints.files.table import Table
+from bulkjobs.entrypoints.files.vendors import MUT_CLEAR
 
 EVERY_FIELD = "values"  # what `SetFields()` asks of each serial
 
@@ -135,7 +136,7 @@ def _from_table(
         cells = {field: cell for field, column in values.items() if (cell := column.cells[at])}
         if not table.keys.cells[at] and may_be_tag:
             cells.pop(_TAG, None)
-        fault = _CLEAR if any(cells.get(field) == "CLEAR!" for field in may_clear) else None
+        fault = _CLEAR if any(cells.get(field) == MUT_CLEAR for field in may_clear) else None
         blank = None if name else f"blank {key.replace('_', ' ')}"
         entries.append(entry(name, cells, line, blank or fault))
     return DeviceList(

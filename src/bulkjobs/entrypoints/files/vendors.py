@@ -7,6 +7,8 @@ from bulkjobs.domain.inventory.own_export import is_check
 from bulkjobs.entrypoints.files.grid import Grid
 from bulkjobs.entrypoints.files.headers import key
 
+MUT_CLEAR = "CLEAR!"  # a cell with which Jamf MUT empties a field
+
 
 class Vendor(StrEnum):
     OWN = "bulkjobs"

@@ -7,6 +7,7 @@ import pytest
 from bulkjobs.domain.inventory.rows import InventoryRow, Platform
 from bulkjobs.domain.inventory.screening import screen
 from bulkjobs.domain.refusals import Refusal
+from bulkjobs.entrypoints.files.layout import Layout
 from tests.support.reading import read_inventory
 
 SEEN = datetime(2025, 5, 6, 7, 8, 9, tzinfo=UTC)
@@ -92,7 +93,7 @@ def test_the_columns_used_are_reported():
     ],
 )
 def test_the_vendor_is_told_from_the_headers(headers, vendor):
-    assert read_inventory(headers.encode()).vendor == vendor
+    assert Layout(headers.encode(), None, None).vendor == vendor
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,6 @@
 """What Google's refusals mean. Its status codes alone mislead: it throttles with 403."""
 
-from bulkjobs.adapters.connectors.kit.documents import (
-    as_documents,
-    as_text,
-)
+from bulkjobs.adapters.connectors.kit.documents import as_documents, as_text
 from bulkjobs.adapters.connectors.kit.replies import KEY_REFUSED, NOT_ENROLLED, Reply, RequestFailed
 from bulkjobs.adapters.connectors.kit.sending import answered, failed
 from bulkjobs.domain.remote.messages import CommandRequest, SendResult

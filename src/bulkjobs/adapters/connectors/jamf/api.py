@@ -59,14 +59,14 @@ class Api:
         self._lock = threading.Lock()
         self._version: Version | None = None
 
-    def get(self, path: str, query: Parameters = ()) -> Reply:
-        return self.client.request("GET", path, query=query)
+    def get(self, path: str, query: Parameters, deadline: float | None = None) -> Reply:
+        return self.client.request("GET", path, query=query, deadline=deadline)
 
     def version(self, deadline: float | None = None) -> Version:
         """As last read."""
         with self._lock:
             try:
-                return self._version or self.read_version(partial(self._get_by, deadline))
+                return self._version or self.read_version(partial(self.get, deadline=deadline))
             except RequestFailed as fault:
                 raise fault.before_the_send() from None
 
@@ -81,9 +81,6 @@ class Api:
     def close(self) -> None:
         self.client.close()
         self._login.close()
-
-    def _get_by(self, deadline: float | None, path: str, query: Parameters) -> Reply:
-        return self.client.request("GET", path, query=query, deadline=deadline)
 
     def _sign_in(self, deadline: float) -> Reply:
         if not (secret := self._access.key):

@@ -33,7 +33,7 @@ _deadline: ContextVar[float] = ContextVar("deadline")
 class DeadlineTransport:
     """Neither retries nor follows redirects. Safe to share between threads."""
 
-    def __init__(self, proxy: httpcore2.Proxy | None = None) -> None:
+    def __init__(self, proxy: httpcore2.Proxy | None) -> None:
         self._trust, self.proxy = _trust(), proxy
         # Not a shared pool, where every request inspects, and may close, the others' connections.
         self._idle: deque[httpcore2.ConnectionPool] = deque()

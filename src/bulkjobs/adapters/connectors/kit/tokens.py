@@ -7,12 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from bulkjobs.adapters.connectors.kit.documents import as_identifier, as_text
-from bulkjobs.adapters.connectors.kit.replies import (
-    KEY_REFUSED,
-    Reply,
-    RequestFailed,
-    no_turn,
-)
+from bulkjobs.adapters.connectors.kit.replies import KEY_REFUSED, Reply, RequestFailed, no_turn
 
 _USUAL_LIFE = 60.0  # seconds, where the server does not say
 _LONGEST_LEEWAY = 60.0

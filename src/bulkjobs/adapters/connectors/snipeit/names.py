@@ -10,11 +10,7 @@ from functools import partial
 from bulkjobs.adapters.connectors.kit.client import Client
 from bulkjobs.adapters.connectors.kit.documents import Document, as_document
 from bulkjobs.adapters.connectors.kit.pace import Connections
-from bulkjobs.adapters.connectors.kit.replies import (
-    Reply,
-    RequestFailed,
-    no_turn,
-)
+from bulkjobs.adapters.connectors.kit.replies import Reply, RequestFailed, no_turn
 from bulkjobs.adapters.connectors.snipeit.api import (
     API,
     PAGE_SIZE,

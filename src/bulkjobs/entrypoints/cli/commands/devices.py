@@ -26,12 +26,7 @@ from bulkjobs.entrypoints.cli.shared import (
     Out,
     Prefer,
 )
-from bulkjobs.entrypoints.cli.show.devices import (
-    DEVICES,
-    DISAGREEMENTS,
-    HISTORY,
-    show_device,
-)
+from bulkjobs.entrypoints.cli.show.devices import DEVICES, DISAGREEMENTS, HISTORY, show_device
 from bulkjobs.entrypoints.cli.show.imports import show_import, suggest_after_import
 from bulkjobs.entrypoints.cli.show.words import change
 from bulkjobs.entrypoints.files.importing import import_file

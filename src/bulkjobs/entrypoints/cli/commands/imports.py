@@ -10,9 +10,8 @@ from bulkjobs.domain.inventory.sources import Source, checked_source
 from bulkjobs.entrypoints.assignments import as_assignments, campus_map_in
 from bulkjobs.entrypoints.cli.exporting import Destination
 from bulkjobs.entrypoints.cli.framework import Group
-from bulkjobs.entrypoints.cli.output import Columns, Output
+from bulkjobs.entrypoints.cli.output import Columns
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
-from bulkjobs.entrypoints.cli.screen import BOLD, Styled
 from bulkjobs.entrypoints.cli.shared import (
     CampusMap,
     Confirm,
@@ -133,9 +132,4 @@ def set_source(
         "encoding": encoding or "",
     }
     given = {option: value for option, value in options.items() if value or reset}
-    out.show(admin.set_source(name, **given), _show_source)
-
-
-def _show_source(out: Output, source: Source) -> None:
-    out.screen.line(Styled(source.name, BOLD))
-    out.screen.facts({title: cell(source) for title, cell in _SOURCES.items() if title != "Source"})
+    out.record(admin.set_source(name, **given), _SOURCES)

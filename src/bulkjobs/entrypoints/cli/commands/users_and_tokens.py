@@ -9,9 +9,9 @@ from bulkjobs.domain.access.tenants import User
 from bulkjobs.entrypoints.cli.exits import Misuse
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.links import DEFAULT_URL, PublicUrl, sign_in_link
-from bulkjobs.entrypoints.cli.output import Columns, Output
+from bulkjobs.entrypoints.cli.output import Columns
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
-from bulkjobs.entrypoints.cli.screen import BOLD, DIM, Styled, text_of
+from bulkjobs.entrypoints.cli.screen import DIM, text_of
 from bulkjobs.entrypoints.cli.shared import NonAdmin, Operator, Out, Through, TokenHolder
 from bulkjobs.entrypoints.cli.values import time_option
 
@@ -63,7 +63,7 @@ def add_user(
     user = admin.add_user(
         name, email=email, grant=grant or (), campuses=campus or (), all_campuses=all_campuses
     )
-    out.show(user, _show_user)
+    out.record(user, _USERS)
 
 
 @users.add("set")
@@ -96,12 +96,7 @@ def set_user(
         campuses=campus or None,
         all_campuses=all_campuses,
     )
-    out.show(user, _show_user)
-
-
-def _show_user(out: Output, user: User) -> None:
-    out.screen.line(Styled(user.name, BOLD))
-    out.screen.facts({title: cell(user) for title, cell in _USERS.items() if title != "User"})
+    out.record(user, _USERS)
 
 
 @users.add("list")

@@ -9,13 +9,11 @@ from typing import NamedTuple
 
 from bulkjobs.api import JobView, Mood, Refusal, Restart, SimulatedDevice, SimulatedFleet
 from bulkjobs.entrypoints.cli.demo.district import serials
-from bulkjobs.entrypoints.cli.demo.stage import SCHOOLS, SIMULATED, Stage
+from bulkjobs.entrypoints.cli.demo.stage import PATIENCE, SCHOOLS, SIMULATED, Stage
 from bulkjobs.entrypoints.cli.following import progress_bar
 from bulkjobs.entrypoints.cli.screen import GREEN, RED, Styled
 from bulkjobs.entrypoints.cli.show.jobs import short, show_headline
 from bulkjobs.entrypoints.cli.show.previews import show_retry
-
-_PATIENCE = 120.0  # seconds
 
 
 class _Part(NamedTuple):
@@ -53,7 +51,7 @@ def play(stage: Stage) -> JobView:
     job = me.submit(Restart(), _SERIALS)
     with progress_bar(out.aside, job, handing_over=True) as draw:
         me.run(job.id, draw)
-    job = _hear_answers(stage, fleet, job)
+    job = _hear_answers(stage, job)
 
     stage.scene(
         "Retry. What each device said decides what happens to it.", f"jobs retry {short(job.id)}"
@@ -61,7 +59,7 @@ def play(stage: Stage) -> JobView:
     for device in (each for part in _PARTS if part.recovers for each in cast[part]):
         device.mood = Mood.WELL
     show_retry(out, me.retry(job.id))
-    job = _hear_answers(stage, fleet, job)
+    job = _hear_answers(stage, job)
 
     stage.scene("Somebody pastes the same list into a new job.", "send restart --file ipads.txt")
     try:
@@ -74,7 +72,7 @@ def play(stage: Stage) -> JobView:
         if device.queue:
             device.mood = Mood.WELL
             fleet.wake(device.udid)
-    show_headline(out, job := me.wait(job.id, timeout=_PATIENCE))
+    show_headline(out, job := me.wait(job.id, timeout=PATIENCE))
 
     stage.scene("Ask the devices. Each one counts what it was sent, and what it ran.")
     _show_proof(stage, cast)
@@ -99,10 +97,10 @@ def _cast(fleet: SimulatedFleet) -> _Cast:
     return cast
 
 
-def _hear_answers(stage: Stage, fleet: SimulatedFleet, job: JobView) -> JobView:
+def _hear_answers(stage: Stage, job: JobView) -> JobView:
     """Work on the job until only the devices that cannot answer have not."""
-    mute = sum(device.mood is Mood.OFFLINE for device in fleet.devices.values())
-    give_up = time.monotonic() + _PATIENCE
+    mute = sum(device.mood is Mood.OFFLINE for device in stage.fleet.devices.values())
+    give_up = time.monotonic() + PATIENCE
     while time.monotonic() < give_up:
         job = stage.me.wait(job.id, timeout=0.2)
         unanswered = job.receipts.silent + job.receipts.offline if job.receipts else 0

@@ -12,6 +12,7 @@ from bulkjobs.entrypoints.cli.screen import BOLD, DIM, GREEN, Styled
 TECHNICIAN = "sample.technician"
 SIMULATED = "simulated"
 SCHOOLS = ("Lincoln High", "Maple Middle", "Oak Elementary")
+PATIENCE = 120.0  # seconds
 
 
 class Stage:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from bulkjobs.api import EnableLostMode, InventoryRow, JobView, Mood, SetLocation, SimulatedVendor
 from bulkjobs.domain.inventory.rows import Platform
 from bulkjobs.entrypoints.cli.demo.district import serials
-from bulkjobs.entrypoints.cli.demo.stage import SCHOOLS, SIMULATED, Stage
+from bulkjobs.entrypoints.cli.demo.stage import PATIENCE, SCHOOLS, SIMULATED, Stage
 from bulkjobs.entrypoints.cli.following import run
 from bulkjobs.entrypoints.cli.screen import YELLOW
 from bulkjobs.entrypoints.cli.show.jobs import short, show_headline, show_troubles
@@ -18,7 +18,6 @@ _CHROMEBOOKS, _IPADS = serials("5CD", 1_200), serials("DMP", 450)
 _CART, _STOLEN = [*_CHROMEBOOKS[:28], *_IPADS[:12]], _CHROMEBOOKS[30:60]
 _REFUSED = [_CHROMEBOOKS[4], _CHROMEBOOKS[19], _IPADS[7]]
 _ROOM, _MESSAGE = "Science Lab", "Please return this to Lincoln High"
-_PATIENCE = 120.0  # seconds
 
 
 def play(stage: Stage) -> JobView:
@@ -64,7 +63,7 @@ def _move_cart(stage: Stage, google: SimulatedVendor, jamf: SimulatedVendor) -> 
     for serial in _REFUSED:
         records[serial].mood = Mood.ERROR
     move = run(me, out, me.submit(SetLocation(_ROOM), _CART))
-    write_backs = [me.wait(each, timeout=_PATIENCE) for each in move.write_backs]
+    write_backs = [me.wait(each, timeout=PATIENCE) for each in move.write_backs]
     for each in write_backs:
         show_headline(out, each)
         show_troubles(me, out, each)
@@ -76,7 +75,7 @@ def _move_cart(stage: Stage, google: SimulatedVendor, jamf: SimulatedVendor) -> 
     for each in write_backs:
         stage.scene(f"Retry what failed in {each.via}.", f"jobs retry {short(each.id)}")
         show_retry(out, me.retry(each.id))
-        me.wait(each.id, timeout=_PATIENCE)
+        me.wait(each.id, timeout=PATIENCE)
     stage.moral(f"{written(move, write_backs_of(me, move))}.")
     return me.job(move.id)
 
@@ -100,7 +99,7 @@ def _disable_cart(stage: Stage, google: SimulatedVendor) -> None:
     )
     for warning in me.preview(operation, _STOLEN).warnings:
         out.screen.say(warning, YELLOW)
-    show_headline(out, me.wait(me.submit(operation, _STOLEN).id, timeout=_PATIENCE))
+    show_headline(out, me.wait(me.submit(operation, _STOLEN).id, timeout=PATIENCE))
     disabled = {serial for serial, record in google.records.items() if record.ran[operation.name]}
     stage.moral(
         f"Google has disabled {len(disabled.intersection(_STOLEN))} of the stolen Chromebooks, "

@@ -9,11 +9,10 @@ from functools import partial
 from bulkjobs.application.inventory.views import DeviceView
 from bulkjobs.domain.inventory.fields import FieldName
 from bulkjobs.domain.inventory.rows import Platform
-from bulkjobs.entrypoints.files.vendors import Vendor
+from bulkjobs.entrypoints.files.vendors import MUT_CLEAR, Vendor
 
 Cells = dict[str, str]  # by header
 
-_MUT_CLEAR = "CLEAR!"
 _MUT_PERSON = (
     "Username", "Real Name", "Email Address", "Position", "Phone Number", "Department",
     "Building", "Room",
@@ -102,8 +101,8 @@ def _mut(header: Sequence[str], link_prefix: str, platforms: Set[Platform]) -> L
         _MUT_COLUMNS,
         partial(_mut_address, header[0]),
         needs="a record's id in place of a serial that is a number",
-        clears_with=_MUT_CLEAR,
-        misreads=lambda _, text: text == _MUT_CLEAR,
+        clears_with=MUT_CLEAR,
+        misreads=lambda _, text: text == MUT_CLEAR,
         platforms=platforms,
         link_prefix=link_prefix,
     )
