@@ -53,6 +53,8 @@ def doubt_about(cells: Sequence[str], times: Sequence[datetime | None]) -> str |
 
 def _all_iso(cells: Sequence[str]) -> list[datetime | None]:
     """The usual column, read several times faster than cell by cell."""
+    if any(map(str.isdecimal, cells)):
+        raise ValueError("a count of milliseconds can pass for a date without its hyphens")
     parse = datetime.fromisoformat
     zone = "" if parse(next(filter(None, cells), "")).tzinfo else "Z"
     times = [parse(cell + zone) if cell else None for cell in cells]

@@ -46,6 +46,12 @@ def test_never_far_future_and_nonsense_are_not_known(cell):
     assert read_dates([cell]) == [None]
 
 
+def test_milliseconds_that_could_spell_a_date_in_1710_are_still_milliseconds():
+    seen = datetime(2024, 3, 9, 19, 6, 40, tzinfo=UTC)
+    assert read_dates(["1710011200000"]) == [seen]
+    assert read_dates(["2025-05-16 15:00:00", "1710011200000"]) == [SEEN, seen]
+
+
 def test_the_rest_of_the_column_says_which_number_is_the_month():
     assert read_dates(["3/9/25"]) == [None]
     assert read_dates(["3/9/25", "3/30/25"])[0].month == 3
