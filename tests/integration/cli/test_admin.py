@@ -9,6 +9,7 @@ def test_among_several_tenants_one_must_be_named(cli, monkeypatch):
     assert "--tenant maple" in cli("init maple --user kim").out
     assert "lincoln, maple" in cli("users list", status=1).err
     assert "kim" in cli("--tenant maple users list").out
+    assert "kim" in cli("--tenant=maple --json users list").out
     monkeypatch.setenv("BULKJOBS_TENANT", "lincoln")
     assert [user["name"] for user in cli.items("users list")] == ["sam"]
     cli("tenants delete maple --confirm maple")

@@ -53,6 +53,10 @@ def test_a_mistake_names_the_next_step(cli, line, status, words):
     assert words in cli(line, status=status).err
 
 
+def test_a_limit_may_be_of_any_size(cli):
+    assert len(cli.items("devices list --limit", 10**20)) == 12
+
+
 def test_an_undo_names_the_later_job_in_its_way(cli):
     first, later = (cli.json(f"set location {room} ZZ001") for room in ("Gym", "Lab"))
     assert f"by job {later['id'][:8]}" in cli("jobs undo --dry-run", first["id"]).out

@@ -79,7 +79,8 @@ class Root(Group):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """The shared options belong to each command, but people also put them before it."""
         early: list[str] = []
-        while args and (words := _WORDS_OF_SHARED_OPTION.get(args[0])):
+        while args and (flag := args[0].partition("=")[0]) in _WORDS_OF_SHARED_OPTION:
+            words = 1 if "=" in args[0] else _WORDS_OF_SHARED_OPTION[flag]
             early, args = early + args[:words], args[words:]
         end = args.index("--") if "--" in args else len(args)
         return super().parse_args(ctx, args[:end] + early + args[end:])

@@ -1,5 +1,6 @@
 """What a command can ask for by annotating a parameter, and the options that each brings."""
 
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
@@ -56,7 +57,15 @@ Via = Annotated[
     str | None, Option(metavar="CONNECTOR", help="Only through this one, where there are several.")
 ]
 Detach = Annotated[bool, Option("--detach", help="Only queue the job, for a worker to run.")]
-Limit = Annotated[int | None, Option(metavar="N", type=IntRange(1), help="Only the first N.")]
+Limit = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        type=IntRange(1),
+        callback=lambda _, __, limit: limit and min(limit, sys.maxsize),  # all that `islice` takes
+        help="Only the first N.",
+    ),
+]
 
 
 def _output(
