@@ -49,7 +49,8 @@ def applied(school, job):
     rows = school.sql(
         """SELECT location = %s, location_manual AND location_stamp_job = job_id,
                   (SELECT count(*) FROM bulkjobs.audit AS a
-                   WHERE (a.job_id, a.serial) = (t.job_id, t.serial)), t.status = 'succeeded'
+                   WHERE (a.tenant_id, a.job_id, a.serial) = (t.tenant_id, t.job_id, t.serial)),
+                  t.status = 'succeeded'
            FROM bulkjobs.targets AS t JOIN bulkjobs.devices USING (tenant_id, serial)
            WHERE job_id = %s""",
         job.input["location"],
