@@ -90,7 +90,7 @@ class Metrics:
         try:
             server, _ = start_http_server(port, "127.0.0.1", self._registry)
         except (OSError, OverflowError) as error:
-            cause = getattr(error, "strerror", error)
+            cause = str(getattr(error, "strerror", error)).rstrip(".")
             message = f"Cannot serve metrics on port {port}: {cause}. Give another --metrics-port."
             raise Refusal(Code.MISCONFIGURED, message) from None
         with server:

@@ -7,7 +7,6 @@ from typing import Unpack
 
 from bulkjobs.application.context import Caller, Context, no_such
 from bulkjobs.application.inventory.arrivals import Arrivals
-from bulkjobs.application.inventory.garbage import collected_rarely
 from bulkjobs.application.inventory.import_log import ImportLog, save_updates
 from bulkjobs.application.inventory.import_report import report_of
 from bulkjobs.application.inventory.intake import ImportOptions, Intake, begin_merge
@@ -46,7 +45,6 @@ def import_devices(
         return take_in(me.context, uow, grant, intake)
 
 
-@collected_rarely()
 def take_in(context: Context, uow: UnitOfWork, grant: Grant, intake: Intake) -> ImportReport:
     """Merge the rows and, unless it is a dry run, commit."""
     options = intake.options

@@ -6,7 +6,6 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from bulkjobs.application.app import Session
-from bulkjobs.application.inventory.garbage import collected_rarely
 from bulkjobs.application.inventory.views import ImportReport
 from bulkjobs.domain.inventory.fields import FIELDS
 from bulkjobs.domain.inventory.sources import Source, checked_source
@@ -28,7 +27,6 @@ class FileReport(ImportReport):
     notes: Sequence[str]
 
 
-@collected_rarely()
 def import_file(
     me: Session,
     data: bytes,

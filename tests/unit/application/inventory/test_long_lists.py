@@ -1,7 +1,5 @@
 """A list is merged a batch at a time, and new devices are stored before its end is known."""
 
-import gc
-
 import pytest
 
 from bulkjobs import InventoryRow
@@ -53,11 +51,3 @@ def test_every_batch_is_in_the_record_and_in_its_undo(school):
 def test_a_new_campus_is_spelt_as_in_its_first_row(school):
     listed = [InventoryRow("Z9", campus="East High"), InventoryRow("A1", campus="EAST HIGH")]
     assert school.boss.import_devices(listed).new_campuses == ["East High"]
-
-
-def test_the_garbage_collector_is_left_as_it_was_found(school):
-    usual = gc.get_threshold()
-    school.boss.import_devices(rows())
-    with refused("conflict"):
-        school.boss.import_devices(rows(), confirm="another")
-    assert gc.get_threshold() == usual
