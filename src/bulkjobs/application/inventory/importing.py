@@ -32,7 +32,8 @@ from bulkjobs.domain.text import listing
 from bulkjobs.ports.storage import UnitOfWork
 
 MAX_NEW_CAMPUSES = 5_000
-_AT_ONCE = 5_000  # rows, whose devices are read together and then let go
+# Rows whose devices are read together. With more, they would outlive the young garbage collections.
+_AT_ONCE = 1_000
 _COUNTS = ("added", "changed", "moved", "unchanged", "kept", "disagreed", "stale")
 
 
