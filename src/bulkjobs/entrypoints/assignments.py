@@ -8,7 +8,16 @@ from bulkjobs.domain.refusals import invalid
 from bulkjobs.domain.text import quoted
 
 
-def assignments(lines: Iterable[str], example: str) -> dict[str, str]:
+def campus_map_in(lines: Iterable[str] | None) -> dict[str, str]:
+    return _pairs(lines or (), "/Students/North=North", needs_value=True)
+
+
+def columns_in(lines: Iterable[str]) -> dict[str, str]:
+    """A field with no header after it is not read."""
+    return _pairs(lines, "serial=Service Tag", needs_value=False)
+
+
+def _pairs(lines: Iterable[str], example: str, *, needs_value: bool) -> dict[str, str]:
     pairs = {}
     for line in filter(str.strip, lines):
         try:
@@ -16,17 +25,13 @@ def assignments(lines: Iterable[str], example: str) -> dict[str, str]:
             name, value = map(str.strip, cells)
         except (csv.Error, ValueError):
             name = value = ""
-        if not (name and value):
+        if not name or (needs_value and not value):
             raise invalid(
                 f"{quoted(line)} is not a pair. Write each like {example}, "
                 'and a name that has = in it like "OU=North".'
             )
         pairs[name] = value
     return pairs
-
-
-def campus_map_in(lines: Iterable[str] | None) -> dict[str, str]:
-    return assignments(lines or (), "/Students/North=North")
 
 
 def as_assignments(pairs: Mapping[str, str]) -> str:

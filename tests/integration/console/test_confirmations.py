@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 import bulkjobs
-from tests.integration.console.district import MACS, NORTH, press, rows
+from tests.integration.console.district import MACS, NORTH, post, press, rows
 
 
 def test_retrying_an_erase_is_as_grave_as_sending_one(open_as, district, settle):
@@ -80,6 +80,17 @@ def test_approvals_state_the_threshold_and_what_became_of_each_decision(open_as,
     press(page, "Approve for 3 devices")
     expect(page.get_by_role("alert")).to_be_visible()
     assert district.lead.job(job.id).approver is None
+
+
+def test_a_form_with_no_decision_neither_approves_nor_rejects(district):
+    district.enrol_macs()
+    district.admin.add_user("head", grant=["job.approve"], all_campuses=True)
+    district.admin.configure(limits={"erase_approval_above": 2})
+    job = district.lead.submit(bulkjobs.Erase(), MACS[:3], expect=3)
+    with district.client("head") as client:
+        for fields in ({}, {"decision": "Approve"}):
+            assert post(client, f"/approvals/{job.id}", **fields).status_code == 422
+    assert district.lead.job(job.id).hold == "approval"
 
 
 def test_an_uncertain_command_of_anybodys_is_resolved_from_the_home_page(open_as, district, settle):

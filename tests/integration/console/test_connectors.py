@@ -32,7 +32,10 @@ def test_a_disagreement_is_written_back_to_its_source(open_as, district, settle)
     google, jamf = (
         district.connect(n, NORTH[:1], ["location"], location="Lab") for n in ("google", "jamf")
     )
-    page = open_as("tech", "/disagreements?field=location&source=jamf")
+    page = open_as("tech", "/disagreements?field=location")
+    page.get_by_label("Source", exact=True).fill("Jamf")  # as a phone's keyboard begins it
+    with page.expect_navigation():
+        press(page, "Search")
     page.get_by_label("This page").check()
     press(page, "Write back")
     expect(rows(page, "Devices")).to_contain_text(["Lab → Gym"])

@@ -1,3 +1,4 @@
+import re
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -30,6 +31,16 @@ def test_search_and_select_into_a_job(open_as):
     press(page, "Set location")
     expect(page.locator("#count")).to_have_text("120 devices")
     expect(page.get_by_label("Location", exact=True)).to_be_empty()
+
+
+def test_each_platform_is_spelt_as_its_maker_does(district):
+    platforms = dict(zip(NORTH, bulkjobs.Platform, strict=False))
+    district.lead.import_devices(bulkjobs.InventoryRow(s, platform=p) for s, p in platforms.items())
+    with district.client("tech") as client:
+        pages = [client.get(f"/devices/{serial}").text for serial in platforms]
+    assert [re.search(r"Platform</dt><dd><bdi>(\w+)", each)[1] for each in pages] == [
+        "iOS", "macOS", "tvOS", "visionOS", "watchOS", "ChromeOS", "Windows", "Linux", "Android",
+    ]  # fmt: skip
 
 
 def test_an_import_is_tried_first_and_keeps_a_manual_room(open_as, district):

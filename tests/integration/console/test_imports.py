@@ -34,6 +34,17 @@ def test_an_import_is_listed_with_its_changes_and_undone(open_as, district):
     expect(rows(page, "Imports")).to_contain_text(["1 removed, 1 changed", "cart undone"])
 
 
+def test_a_field_with_no_header_under_columns_is_left_out(open_as, district):
+    page = open_as("lead", "/devices/import")
+    page.get_by_text("More options").click()
+    page.get_by_label("Columns").fill("status=\nlocation=Hall")
+    upload(page, b"serial,status,hall\nC02N001,Online,Lab\n", "Dry run")
+    press(page, "Import this file")
+    expect(page.get_by_role("heading", name="Imported")).to_be_visible()
+    device = district.lead.device("C02N001")
+    assert (device.location, device.status) == ("Lab", None)
+
+
 def test_a_held_move_is_on_the_home_page_until_it_is_allowed(open_as, district):
     district.lead.import_devices([bulkjobs.InventoryRow("C02N001", campus="Trust")], source="mis")
     page = open_as("lead")

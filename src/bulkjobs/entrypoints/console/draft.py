@@ -13,7 +13,7 @@ from bulkjobs.domain.inventory.serials import Entry
 from bulkjobs.domain.jobs.device_list import By
 from bulkjobs.domain.operations.base import Operation
 from bulkjobs.domain.refusals import Code, Refusal, invalid
-from bulkjobs.entrypoints.assignments import assignments
+from bulkjobs.entrypoints.assignments import columns_in
 from bulkjobs.entrypoints.console.form_values import carried, local_time, whole_number
 from bulkjobs.entrypoints.console.hints import control_for
 from bulkjobs.entrypoints.console.list_box import ListBox, Upload
@@ -128,7 +128,7 @@ class Draft:
                 partial(control_for, "compose"),
                 adding=bool(visit.text("adding")),
                 include_hidden=bool(self.typed["include_hidden"]),
-                columns=assignments(self.typed["file_columns"].splitlines(), "serial=#2"),
+                columns=columns_in(self.typed["file_columns"].splitlines()),
                 sheet=self.typed["file_sheet"].strip() or None,
                 encoding=self.typed["file_encoding"].strip() or None,
             )

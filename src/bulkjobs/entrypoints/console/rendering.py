@@ -106,6 +106,7 @@ TEMPLATES.filters |= {
     "menu": menu,
     "name": wording.name_of,
     "number": "{:,}".format,
+    "platform": wording.platform_name,
     "prose": _prose,
     "sentence": lambda text: text[:1].upper() + text[1:],
     "time": _time,

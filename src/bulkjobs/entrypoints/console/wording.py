@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from bulkjobs.application.inventory.views import ImportReport
 from bulkjobs.application.jobs.views import JobView
 from bulkjobs.domain.causes import Cause
+from bulkjobs.domain.inventory.rows import Platform
 from bulkjobs.domain.jobs.job import Hold, JobStatus
 from bulkjobs.domain.operations.write_back import WriteBack
 from bulkjobs.domain.text import counted
@@ -92,6 +93,12 @@ def title_of(operation: str, given: Mapping[str, Any]) -> str:
         case _, {"profile": name} | {"app": name}:
             return f"{name_of(operation)} “{name}”"
     return name_of(operation)
+
+
+def platform_name(platform: Platform) -> str:
+    if platform == Platform.CHROMEOS:
+        return "ChromeOS"
+    return f"{platform[:-2]}OS" if platform.endswith("os") else platform.capitalize()
 
 
 def job_title(job: JobView) -> str:

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from bulkjobs.domain.refusals import Refusal
+from bulkjobs.domain.refusals import Refusal, invalid
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.visit import Visit
 
@@ -20,7 +20,9 @@ def approvals(visit: Visit, refusal: Refusal | None = None) -> Response:
 
 @pages.post("/approvals/{job_id}")
 def decide(visit: Visit, job_id: str) -> Response:
-    approved = visit.text("decision") == "approve"
+    if (decision := visit.text("decision")) not in ("approve", "reject"):
+        return approvals(visit, invalid("Choose whether to approve the job or reject it."))
+    approved = decision == "approve"
     try:
         (visit.me.approve if approved else visit.me.reject)(job_id)
     except Refusal as refusal:

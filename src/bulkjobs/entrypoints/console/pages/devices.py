@@ -30,8 +30,8 @@ def devices(visit: Visit) -> Response:
 
 @pages.get("/disagreements")
 def disagreements(visit: Visit) -> Response:
-    source = visit.text("source").strip().lower()
-    connectors = [each for each in visit.me.connector_states() if source in ("", each.name)]
+    source = device_filters(visit)["source"]
+    connectors = [each for each in visit.me.connector_states() if source in (None, each.name)]
     written = {name for each in connectors for name in each.writes}
     return _show_list(visit, "disagreements", {"disagree": True}, written=written)
 

@@ -9,7 +9,7 @@ from bulkjobs.application.paging import MAX_PAGE
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.refusals import Refusal, invalid
 from bulkjobs.domain.text import counted
-from bulkjobs.entrypoints.assignments import assignments, campus_map_in
+from bulkjobs.entrypoints.assignments import campus_map_in, columns_in
 from bulkjobs.entrypoints.console.asking import check_typed_count, refused_on
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.hints import control_for
@@ -53,7 +53,7 @@ def _import(visit: Visit) -> FileReport:
         partial(control_for, "import"),
         file_name=file.name,
         source=text["source"],
-        columns=assignments(visit.text("columns").splitlines(), "serial=Service Tag"),
+        columns=columns_in(visit.text("columns").splitlines()),
         sheet=text["sheet"],
         encoding=text["encoding"],
         campus=text["campus"],

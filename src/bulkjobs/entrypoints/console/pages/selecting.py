@@ -19,12 +19,13 @@ from bulkjobs.entrypoints.console.visit import Visit
 
 pages = Pages()
 
-_FILTERS = ("search", "campus", "location", "status", "field", "source")
+_FILTERS = ("search", "campus", "location", "status", "field")
 
 
 def device_filters(visit: Visit) -> dict[str, Any]:
     texts = {name: visit.text(name).strip() or None for name in _FILTERS}
-    return {**texts, "disagree": bool(visit.text("disagree"))}
+    source = visit.text("source").strip().lower() or None  # as sources and connectors are named
+    return {**texts, "source": source, "disagree": bool(visit.text("disagree"))}
 
 
 @pages.post("/devices/select")

@@ -6,7 +6,7 @@ from bulkjobs.application.app import Admin
 from bulkjobs.domain.inventory.fields import FIELDS
 from bulkjobs.domain.inventory.sources import USUAL_FIELDS, Source, checked_source
 from bulkjobs.domain.refusals import Refusal, invalid
-from bulkjobs.entrypoints.assignments import assignments, campus_map_in
+from bulkjobs.entrypoints.assignments import campus_map_in, columns_in
 from bulkjobs.entrypoints.console.asking import refused_on
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.visit import Visit
@@ -35,7 +35,7 @@ def change(visit: Visit, admin: Admin) -> Response:
     saved = admin.set_source(
         visit.text("name"),
         fields=() if fields == USUAL_FIELDS else fields,
-        columns=assignments(visit.text("columns").splitlines(), "serial=Service Tag"),
+        columns=columns_in(visit.text("columns").splitlines()),
         campus_map=campus_map_in(visit.text("campus_map").splitlines()),
         encoding=visit.text("encoding").strip(),
     )
