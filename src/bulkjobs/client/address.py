@@ -1,13 +1,13 @@
 """Where a server is, and a connection to it on which a token is safe."""
 
 import base64
-import ipaddress
 from functools import cached_property
 from http.client import HTTPConnection, HTTPSConnection
 from ssl import PROTOCOL_TLS_CLIENT, SSLContext
 from urllib.parse import quote, unquote, urlsplit
 
 from bulkjobs.domain.refusals import invalid
+from bulkjobs.domain.urls import is_loopback
 
 _CONNECT_SECONDS = 10
 
@@ -25,7 +25,7 @@ class Address:
                 "Write the server's URL as https://HOST, with any port and path after it."
             )
         self._is_secure = parts.scheme == "https"
-        if not (self._is_secure or _is_loopback(self._host)):
+        if not (self._is_secure or is_loopback(parts.geturl())):
             raise invalid(
                 f"Plain HTTP would show your token to the network. Use https://{parts.netloc}."
             )
@@ -69,10 +69,3 @@ class Address:
         import truststore  # the system's authorities, which is where a district puts its own
 
         return truststore.SSLContext(PROTOCOL_TLS_CLIENT)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -1,12 +1,13 @@
 """From an answer's JSON back to the view that the use case returned, led by its type."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import fields, is_dataclass
 from datetime import datetime
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+
+from bulkjobs.protocol.records import field_names
 
 Decoder = Callable[[Any], Any]
 
@@ -26,7 +27,7 @@ def decoder(kind: Any) -> Decoder:
         return _optional([each for each in inner if each is not NoneType])
     if kind in (Any, object, str, int, float, bool) or isinstance(kind, TypeVar):
         return _as_it_is
-    if is_dataclass(origin) or hasattr(origin, "_fields"):
+    if field_names(origin):
         # A view may have fixed its generic base's argument.
         return _record(origin, inner or get_args(getattr(origin, "__orig_bases__", [None])[0]))
     if issubclass(origin, Enum):
@@ -54,10 +55,10 @@ def _record(base: Any, arguments: tuple[Any, ...]) -> Decoder:
 
     @cache
     def fitting(keys: tuple[str, ...]) -> tuple[Any, list[tuple[str, Decoder]]]:
-        family = [each for each in _family(base) if set(_names(each)) <= set(keys)] or [base]
-        kind = max(family, key=lambda each: len(_names(each)))
+        family = [each for each in _family(base) if set(field_names(each)) <= set(keys)] or [base]
+        kind = max(family, key=lambda each: len(field_names(each)))
         hints = get_type_hints(kind)
-        names = [name for name in _names(kind) if name in keys]
+        names = [name for name in field_names(kind) if name in keys]
         return kind, [(name, decoder(_filled(hints[name], arguments))) for name in names]
 
     def read(document: dict[str, Any]) -> Any:
@@ -74,10 +75,6 @@ def _family(kind: Any) -> Iterator[Any]:
     for each in latest.values():
         if each.__module__ == kind.__module__:
             yield from _family(each)
-
-
-def _names(kind: Any) -> list[str]:
-    return [each.name for each in fields(kind)] if is_dataclass(kind) else list(kind._fields)
 
 
 def _filled(hint: Any, arguments: tuple[Any, ...]) -> Any:

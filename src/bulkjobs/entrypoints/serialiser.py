@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, fields, is_dataclass
+from dataclasses import asdict
 from datetime import UTC, datetime
 from enum import Enum
 from functools import cache
 from typing import Any
 
 from bulkjobs.domain.refusals import Code, Hint, Refusal
+from bulkjobs.protocol.records import field_names
 
 HTTP_STATUS = {
     Code.UNAUTHENTICATED: 401,
@@ -70,8 +71,7 @@ def plain(view: Any) -> Any:
 
 @cache
 def _converter(kind: type) -> Callable[[Any], Any]:
-    names = [each.name for each in fields(kind)] if is_dataclass(kind) else None
-    if names := names or getattr(kind, "_fields", None):
+    if names := field_names(kind):
         return lambda view: {name: plain(getattr(view, name)) for name in names}
     if issubclass(kind, Enum):
         return lambda member: member.value

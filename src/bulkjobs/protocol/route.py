@@ -3,13 +3,15 @@
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
 from bulkjobs.application.app import Admin, Session
 from bulkjobs.application.paging import Page
 from bulkjobs.domain.jobs.device_list import Serials
+from bulkjobs.domain.operations.base import Operation
+from bulkjobs.protocol.records import field_names
 
 Result = TypeVar("Result")
 
@@ -108,7 +110,7 @@ class Route:
         """An answer is always an object: a list travels as a page, and a lone value by name."""
         kind = self.signature.return_annotation
         view = get_origin(kind) or kind
-        if is_dataclass(view) or hasattr(view, "_fields"):
+        if field_names(view):
             return None
         return Page if view is list else Value
 
@@ -124,6 +126,10 @@ class Route:
 
     def unwrap(self, answer: Any) -> Any:
         return getattr(answer, fields(answer)[0].name) if self.envelope else answer
+
+    @property
+    def takes_operation(self) -> bool:
+        return any(each.kind is Operation for each in self.parameters.values())
 
     @property
     def is_paged(self) -> bool:

@@ -1,4 +1,4 @@
-"""The menu. A section with no entry for the user is left out."""
+"""The menu, with the entries that are open to the user."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -32,7 +32,7 @@ _SETTINGS = (
 
 def navigation(
     path: str, tasks: Mapping[str, Task], may: Callable[[str], bool]
-) -> list[tuple[str, list[Entry]]]:
+) -> dict[str, list[Entry]]:
     forms = [Entry(f"/new/{task.key}", task.key, task.title) for task in tasks.values()]
     sections = {
         "": [_HOME],
@@ -48,10 +48,9 @@ def navigation(
         if path == start or path.startswith(f"{start}/")
     }
     current = owners.get(max(owners, key=len, default=""))
-    offered = {
+    return {
         heading: [
             e._replace(is_current=e is current) for e in entries if not e.needs or may(e.needs)
         ]
         for heading, entries in sections.items()
     }
-    return [section for section in offered.items() if section[1]]

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from bulkjobs.domain.refusals import Code, Refusal
+from bulkjobs.domain.urls import is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,6 @@ _GOOGLE = "https://accounts.google.com"
 _ENTRA = re.compile(r"https://login\.microsoftonline\.(?:com|us)/([^/]+)/v2\.0")
 _NAMES = {"google": "Google", "entra": "Microsoft", "other": "single sign-on"}
 _REQUIRED = ("ISSUER", "CLIENT_ID", "CLIENT_SECRET")
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _TIMEOUT = 10
 _ADDRESS_CLAIMS = ("email", "email_verified")
 _SECRET_METHODS = ("client_secret_basic", "client_secret_post")
@@ -168,10 +168,8 @@ class Provider:
 def _kind_of(issuer: str) -> str | None:
     """The provider that a sound issuer gives away."""
     try:
-        parts = urlsplit(issuer)
-        is_safe = parts.scheme == "https" or (
-            parts.scheme == "http" and parts.hostname in _LOOPBACK
-        )
+        scheme = urlsplit(issuer).scheme
+        is_safe = scheme == "https" or (scheme == "http" and is_loopback(issuer))
     except ValueError:
         is_safe = False
     if not is_safe:

@@ -47,6 +47,10 @@ def menu(names: Iterable[str], blank: str) -> dict[str, str]:
     return {"": blank} | {name: name for name in names}
 
 
+def labelled(names: Iterable[str]) -> dict[str, str]:
+    return {name: _words(name) for name in names}
+
+
 def _time(at: datetime | str, style: str = "short") -> Markup:
     """In UTC, until the script rewrites it in the browser's zone or as an age."""
     at = (datetime.fromisoformat(at) if isinstance(at, str) else at).astimezone(UTC)
@@ -101,14 +105,14 @@ TEMPLATES.filters |= {
     "device_path": device_path,
     "job_title": wording.job_title,
     "json": json.dumps,
-    "labelled": lambda names: {name: _words(name) for name in names},
+    "labelled": labelled,
     "listing": listing,
     "menu": menu,
     "name": wording.name_of,
     "number": "{:,}".format,
     "platform": wording.platform_name,
     "prose": _prose,
-    "sentence": lambda text: text[:1].upper() + text[1:],
+    "sentence": wording.as_sentence,
     "time": _time,
     "headline": wording.headline_of,
     "words": _words,

@@ -62,6 +62,10 @@ class Headline(NamedTuple):
     label: str
 
 
+def as_sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def name_of(action: str) -> str:
     """'Set location' for device.setLocation, and 'Submit job' for job.submit."""
     if action in _NAMES:
@@ -80,8 +84,7 @@ def title_of(operation: str, given: Mapping[str, Any]) -> str:
         case "device.setLocation", _:
             return "Set a location per device"
         case "device.setFields", {"values": values}:
-            changes = (_setting(name, value) for name, value in values.items())
-            return (title := ", ".join(changes))[:1].upper() + title[1:]
+            return as_sentence(", ".join(_setting(name, value) for name, value in values.items()))
         case "device.setFields", _:
             return f"Set {_labels(given.get('fields') or ['fields'])} per device"
         case "device.releaseField", {"field": name}:

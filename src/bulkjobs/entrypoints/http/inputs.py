@@ -28,6 +28,8 @@ from pydantic_core import PydanticCustomError
 from bulkjobs.domain.inventory.serials import Entry
 from bulkjobs.protocol.route import Parameter
 
+FILE_SCHEMA = {"type": "string", "format": "binary"}
+
 _LARGEST = 2**53  # what every reader of JSON, and the database, can hold
 _SPAN = TypeAdapter(timedelta)
 

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.entrypoints.files.source import too_large
-from bulkjobs.entrypoints.http.inputs import json_type
+from bulkjobs.entrypoints.http.inputs import FILE_SCHEMA, json_type
 from bulkjobs.entrypoints.http.parameters import body_of
 from bulkjobs.entrypoints.http.problems import not_valid
 from bulkjobs.protocol.route import JSON_LINES, Route
@@ -36,7 +36,7 @@ def readers(route: Route) -> tuple[TypeAdapter[Any], TypeAdapter[Any]]:
 
 def described(route: Route) -> dict[str, Any]:
     about = f"The options as one JSON object, and then each of the {route.lines} on its own line."
-    content = {JSON_LINES: {"schema": {"type": "string", "format": "binary"}}}
+    content = {JSON_LINES: {"schema": FILE_SCHEMA}}
     return {"requestBody": {"required": True, "description": about, "content": content}}
 
 

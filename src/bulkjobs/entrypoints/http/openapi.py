@@ -1,6 +1,5 @@
 """The OpenAPI document: what FastAPI reads from the routes, and what it cannot see there."""
 
-from dataclasses import is_dataclass
 from typing import Any, get_args, get_origin, get_type_hints
 
 from fastapi import FastAPI
@@ -16,6 +15,7 @@ from bulkjobs.entrypoints.http.hints import NextStep
 from bulkjobs.entrypoints.http.parameters import body_of
 from bulkjobs.entrypoints.http.problems import MEDIA_TYPE
 from bulkjobs.entrypoints.http.routes.files import ListView
+from bulkjobs.protocol.records import field_names
 from bulkjobs.protocol.route import PREFIX
 from bulkjobs.protocol.table import ROUTES
 
@@ -63,7 +63,7 @@ def describe(web: FastAPI, app: App) -> Schema:
     for view in (FileReport, ListView, *(route.shows or route.answer for route in ROUTES)):
         _rewrite_named_tuples(schemas, view)
     for route in ROUTES:
-        if any(each.kind is Operation for each in route.parameters.values()):
+        if route.takes_operation:
             kinds = app.operations.values()
             schemas[body_of(route).__name__]["oneOf"] = list(map(_submission_of, kinds))
         if route.lines:
@@ -75,7 +75,7 @@ def describe(web: FastAPI, app: App) -> Schema:
 def _rewrite_named_tuples(schemas: Schema, kind: Any) -> None:
     """Pydantic describes them as arrays, and the serialiser writes them as objects."""
     view = get_origin(kind) or kind
-    hints = get_type_hints(view) if is_dataclass(view) or hasattr(view, "_fields") else {}
+    hints = get_type_hints(view) if field_names(view) else {}
     if hasattr(view, "_fields") and "prefixItems" in schemas.get(view.__name__, ()):
         keys = dict(zip(view._fields, schemas[view.__name__]["prefixItems"], strict=True))
         schemas[view.__name__] = {"type": "object", "properties": keys, "required": list(keys)}

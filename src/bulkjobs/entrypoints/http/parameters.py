@@ -48,7 +48,7 @@ _MEANINGS = {
     "unfinished": "Only targets that have not succeeded.",
     "waves": "Their sizes. The rest comes last.",
 }
-_Trilean = Annotated[
+_BoolOrAny = Annotated[
     bool | None,
     BeforeValidator(lambda given: None if given == NO_FILTER else given),
     WithJsonSchema({"enum": [True, False, NO_FILTER]}),
@@ -81,7 +81,7 @@ def in_query(route: Route, **defaults: object) -> Iterator[inspect.Parameter]:
     for each in _outside_path(route, but=("cursor", "limit")):
         own = route.signature.parameters.get(each.name)
         default = defaults.get(each.name, own.default if own else None)
-        kind = _Trilean if each.kind == bool | None else wire_type(each)
+        kind = _BoolOrAny if each.kind == bool | None else wire_type(each)
         query = Query(alias=route.renamed.get(each.name), description=_meaning(route, each.name))
         yield named(each.name, Annotated[kind, query], default)
 

@@ -8,6 +8,7 @@ from starlette.responses import Response
 from bulkjobs.application.inventory.audit_trail import AuditOptions
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.refusals import Refusal
+from bulkjobs.entrypoints.console.asking import refused_on
 from bulkjobs.entrypoints.console.form_values import local_time
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.visit import Visit
@@ -19,32 +20,28 @@ pages = Pages()
 _FILTERS = ("since", "until", "zone", "actor", "action", "campus", "job", "import_rows")
 
 
-@pages.get("/audit")
-def entries(visit: Visit) -> Response:
-    try:
-        return _show(visit, entries=visit.me.audit(**_options(visit), **visit.paging))
-    except Refusal as refusal:
-        return _show(visit, refusal)
-
-
-@pages.get("/audit/summary", threads=FILES)
-def summary(visit: Visit) -> Response:
-    try:
-        return _show(visit, summary=visit.me.audit_summary(**_options(visit)))
-    except Refusal as refusal:
-        return _show(visit, refusal)
-
-
-@pages.get("/audit/export", threads=FILES)
-def export(visit: Visit) -> Response:
-    return visit.download(export_audit(visit.me, **_options(visit)))
-
-
 def _show(visit: Visit, refusal: Refusal | None = None, **found: object) -> Response:
     if refusal and not visit.may(Permission.AUDIT):
         raise refusal
     filters = {name: visit.text(name) for name in _FILTERS}
     return visit.show("audit", refusal, filters=filters, campuses=visit.me.campuses(), **found)
+
+
+@pages.get("/audit")
+@refused_on(_show)
+def entries(visit: Visit) -> Response:
+    return _show(visit, entries=visit.me.audit(**_options(visit), **visit.paging))
+
+
+@pages.get("/audit/summary", threads=FILES)
+@refused_on(_show)
+def summary(visit: Visit) -> Response:
+    return _show(visit, summary=visit.me.audit_summary(**_options(visit)))
+
+
+@pages.get("/audit/export", threads=FILES)
+def export(visit: Visit) -> Response:
+    return visit.download(export_audit(visit.me, **_options(visit)))
 
 
 def _options(visit: Visit) -> AuditOptions:

@@ -14,7 +14,7 @@ from bulkjobs.domain.refusals import Code, Refusal
 from bulkjobs.entrypoints.console.draft import Draft
 from bulkjobs.entrypoints.console.form_values import carried
 from bulkjobs.entrypoints.console.gate import Pages
-from bulkjobs.entrypoints.console.rendering import menu
+from bulkjobs.entrypoints.console.rendering import labelled, menu
 from bulkjobs.entrypoints.console.tasks import Choice
 from bulkjobs.entrypoints.console.visit import Visit
 from bulkjobs.entrypoints.http.limits import MAX_BODY_BYTES
@@ -106,7 +106,7 @@ def _menus(
     if sendable:
         return {
             "about": {name: name for name in QUERIES},
-            "reason": {name: name.replace("_", " ").capitalize() for name in DEPROVISION_REASONS},
+            "reason": labelled(DEPROVISION_REASONS),
             "profile": {profile.name: profile.name for profile in sendable.profiles},
             "app": {app.name: app.name for app in sendable.apps},
         }

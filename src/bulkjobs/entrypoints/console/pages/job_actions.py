@@ -37,7 +37,7 @@ def preview_retry(visit: Visit, job_id: str) -> Response:
     return visit.show(
         "retry",
         job=retry,
-        is_grave=_is_grave(visit, retry) and bool(retry.released),
+        is_destructive=_is_destructive(visit, retry) and bool(retry.released),
         named=named,
         twice=_by_reason(twice),
         retried=_by_reason(each for each in retry.retried if each.serial in once),
@@ -80,7 +80,7 @@ def _retry(visit: Visit, job_id: str) -> Response:
         again=bool(visit.text("again")),
         confirm=visit.text("confirm"),
     )
-    if _is_grave(visit, visit.me.job(job_id)) and retry(dry_run=True).released:
+    if _is_destructive(visit, visit.me.job(job_id)) and retry(dry_run=True).released:
         check_typed_count(visit)
     done = retry()
     woken = f", and woke {done.woken:,} again" if done.woken else ""
@@ -89,7 +89,7 @@ def _retry(visit: Visit, job_id: str) -> Response:
     return visit.report(news, f"/jobs/{done.id}")
 
 
-def _is_grave(visit: Visit, job: JobView) -> bool:
+def _is_destructive(visit: Visit, job: JobView) -> bool:
     kind = visit.site.app.operations.get(job.operation)
     return bool(kind and kind.is_destructive)
 

@@ -6,6 +6,7 @@ from bulkjobs.application.paging import MAX_PAGE
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.jobs.targets import RUNNING, UNCERTAIN
 from bulkjobs.domain.refusals import Code, Refusal, invalid
+from bulkjobs.entrypoints.console.asking import refused_on
 from bulkjobs.entrypoints.console.gate import Pages
 from bulkjobs.entrypoints.console.rendering import device_path
 from bulkjobs.entrypoints.console.visit import Visit
@@ -33,18 +34,16 @@ def offer(visit: Visit, refusal: Refusal | None = None) -> Response:
 
 
 @pages.post("/resolve")
+@refused_on(offer)
 def resolve(visit: Visit) -> Response:
-    try:
-        if (answer := visit.text("ran")) not in ("yes", "no"):
-            raise invalid("Say whether the command ran.")
-        resolved = visit.me.resolve(
-            visit.texts("serial"),
-            ran=answer == "yes",
-            note=visit.text("note"),
-            job_id=visit.text("job"),
-        )
-    except Refusal as refusal:
-        return offer(visit, refusal)
+    if (answer := visit.text("ran")) not in ("yes", "no"):
+        raise invalid("Say whether the command ran.")
+    resolved = visit.me.resolve(
+        visit.texts("serial"),
+        ran=answer == "yes",
+        note=visit.text("note"),
+        job_id=visit.text("job"),
+    )
     first = resolved.items[0]
     return visit.go_to(
         device_path(first.serial) if visit.text("device") else f"/jobs/{first.job_id}"

@@ -12,6 +12,7 @@ from bulkjobs.entrypoints.files.reports import Export, Format
 from bulkjobs.entrypoints.files.tools.layouts import Tool
 from bulkjobs.entrypoints.files.tools.sheets import export_devices
 from bulkjobs.entrypoints.http.download import MEDIA_TYPES, download
+from bulkjobs.entrypoints.http.inputs import FILE_SCHEMA
 from bulkjobs.entrypoints.http.parameters import in_path, in_query, named
 from bulkjobs.entrypoints.http.routing import ApiRouter
 from bulkjobs.entrypoints.http.service import FILES
@@ -19,7 +20,6 @@ from bulkjobs.protocol.table import routes_of
 
 router = ApiRouter("files", threads=FILES)
 
-_FILE = {"schema": {"type": "string", "format": "binary"}}
 _Bom = Annotated[bool, Query(description="Begin a CSV with the mark that Excel needs for accents.")]
 _For = Annotated[Tool | None, Query(alias="for", description="The tool that will load the sheet.")]
 
@@ -36,7 +36,7 @@ def _add(
     parameters = [named("me", Session), *in_path(route), *filters, *own, *of_file]
     endpoint.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     endpoint.__name__ = export.__name__
-    answers = {200: {"content": dict.fromkeys(MEDIA_TYPES.values(), _FILE)}}
+    answers = {200: {"content": {each: {"schema": FILE_SCHEMA} for each in MEDIA_TYPES.values()}}}
     router.add_api_route(path, endpoint, response_class=Response, responses=answers)
 
 

@@ -16,18 +16,18 @@ from bulkjobs.entrypoints.assignments import campus_map_in
 from bulkjobs.entrypoints.files.importing import FileReport, import_file
 from bulkjobs.entrypoints.files.lists import read_list
 from bulkjobs.entrypoints.http.hints import in_words
+from bulkjobs.entrypoints.http.inputs import FILE_SCHEMA
 from bulkjobs.entrypoints.http.routing import ApiRouter
 from bulkjobs.entrypoints.http.service import FILES
 from bulkjobs.entrypoints.http.upload import upload_needing
 
 router = ApiRouter("files", threads=FILES)
 
-_FILE = {"type": "string", "format": "binary"}
-_FORM = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+_FORM = {"type": "object", "properties": {"file": FILE_SCHEMA}, "required": ["file"]}
 _UPLOAD = {
     "required": True,
     "content": {
-        "application/octet-stream": {"schema": _FILE},
+        "application/octet-stream": {"schema": FILE_SCHEMA},
         "multipart/form-data": {"schema": _FORM | {"additionalProperties": False}},
     },
 }

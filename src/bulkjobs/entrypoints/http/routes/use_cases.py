@@ -7,7 +7,6 @@ from typing import IO, Annotated, Any, TypeVar
 from bulkjobs.application import paging
 from bulkjobs.application.app import App, Session
 from bulkjobs.application.paging import MAX_PAGE, Page
-from bulkjobs.domain.operations.base import Operation
 from bulkjobs.domain.refusals import invalid
 from bulkjobs.entrypoints.http import json_lines
 from bulkjobs.entrypoints.http.inputs import Body
@@ -45,7 +44,7 @@ def _endpoint(route: Route) -> Callable[..., Any]:
         return route.wrap(route.invoke(me, arguments))
 
     parameters = [named("me", Session), *declared(route)]
-    if any(each.kind is Operation for each in route.parameters.values()):
+    if route.takes_operation:
         parameters.append(named("app", Installation))
     if route.lines and route.needs:
         parameters.append(named("upload", Annotated[IO[bytes], upload_needing(route.needs)]))
@@ -80,7 +79,6 @@ def _arguments(
 def _page_of_whole(
     route: Route, me: Session, /, *, cursor: str | None, limit: int, **arguments: Any
 ) -> Page[Any]:
-    paging.rows_to_read(limit)
     most = {"limit": MAX_PAGE} if "limit" in route.parameters else {}
     return page_of(list(route.invoke(me, arguments | most)), cursor, limit)
 
