@@ -1,15 +1,13 @@
 """`run` and `wait` from afar: the server's worker does the work, and we look."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from time import monotonic, sleep
 from typing import Any
 
-from bulkjobs.application.jobs.views import JobProgress, JobView
+from bulkjobs.application.jobs.views import JobProgress, JobView, Progress
 from bulkjobs.domain.refusals import Refusal
-
-Progress = Callable[[JobView], None]
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
 _PATIENCE = 60  # seconds in which no target moved

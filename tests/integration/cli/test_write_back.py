@@ -91,6 +91,20 @@ def test_ctrl_c_during_the_write_back_leaves_it_queued(cli, google, cart, start,
     assert "7 in google." in cli(pasted(said, "jobs wait")).out
 
 
+def test_ctrl_c_names_the_jobs_of_the_other_connectors(cli, cart, snipe, start, eventually):
+    for serial in SERIALS:
+        snipe.add(serial)
+    snipe.add_room("Store")
+    cli("connectors sync assets")
+    cli("tenants set lincoln --limit sweep_targets=1")
+    snipe.delay = 0.3
+    writing = start(f"write-back {' '.join(SERIALS)}")
+    eventually(lambda: snipe.requests[Call.WRITE])
+    writing.send_signal(signal.SIGINT)
+    [waiting] = (job for job in cli.items("jobs list") if job["via"] == "google")
+    assert f"Queued for google: bulkjobs jobs wait {waiting['id'][:8]}" in writing.communicate()[1]
+
+
 def test_values_from_before_are_written_by_hand(cli, cart, file):
     cli("connectors set google --writes none")
     job = cli.json("set-location Lab", *SERIALS[:4])["id"]

@@ -1,6 +1,6 @@
 """What the use cases about jobs return. Their attributes are the keys of the JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -79,6 +79,9 @@ class JobView:
         counts = self.counts
         is_short = counts.failed + counts.uncertain + counts.cancelled > 0
         return is_short or (self.finished_at is not None and not self.all_succeeded)
+
+
+Progress = Callable[[JobView], None]
 
 
 @dataclass(frozen=True, slots=True)

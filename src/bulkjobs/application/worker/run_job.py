@@ -8,15 +8,13 @@ from datetime import timedelta
 from bulkjobs.application.context import Caller
 from bulkjobs.application.jobs.find_job import find_job
 from bulkjobs.application.jobs.read_jobs import connectors_of, job, job_view
-from bulkjobs.application.jobs.views import JobProgress, JobView
+from bulkjobs.application.jobs.views import JobProgress, JobView, Progress
 from bulkjobs.application.worker.sweep import Worker, WorkerSettings
 from bulkjobs.domain.jobs.job import Job
 from bulkjobs.domain.jobs.job_filters import Sight
 from bulkjobs.domain.notices import Topic
 from bulkjobs.domain.operations.write_back import WriteBack
 from bulkjobs.ports.storage import UnitOfWork
-
-Progress = Callable[[JobView], None]
 
 _LOOK_EVERY = 0.2
 _LINGER = 3.0  # seconds given to wake-ups and look-ups once every command is handed over

@@ -8,7 +8,7 @@ from typing import TypeVar
 from click.exceptions import Exit
 
 from bulkjobs.application.app import Session
-from bulkjobs.application.jobs.views import JobView
+from bulkjobs.application.jobs.views import JobView, Progress
 from bulkjobs.domain.operations.write_back import WriteBack
 from bulkjobs.domain.refusals import Refusal
 from bulkjobs.entrypoints.cli.exits import ExitStatus, Interrupted, on_stop_signal
@@ -19,7 +19,6 @@ from bulkjobs.entrypoints.cli.show.words import tally
 from bulkjobs.entrypoints.write_backs import write_backs_of
 
 Job = TypeVar("Job", bound=JobView)
-Progress = Callable[[JobView], None]
 
 
 def run_and_show(me: Session, out: Output, job: JobView, *, detach: bool) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 from click.exceptions import Exit
 
 from bulkjobs.application.app import Session
-from bulkjobs.application.jobs.views import JobView
+from bulkjobs.application.jobs.views import JobView, Progress
 from bulkjobs.application.paging import every
 from bulkjobs.domain.jobs import targets
 from bulkjobs.domain.jobs.breakdown import Column
@@ -18,7 +18,7 @@ from bulkjobs.domain.jobs.job_filters import JobFilter
 from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.cli.exits import ExitStatus
 from bulkjobs.entrypoints.cli.exporting import Destination
-from bulkjobs.entrypoints.cli.following import Progress, exit_if_short, follow, run_and_show
+from bulkjobs.entrypoints.cli.following import exit_if_short, follow, run_and_show
 from bulkjobs.entrypoints.cli.framework import From, Group
 from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.cli.screen import YELLOW

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
+from click.exceptions import Exit
+
 from bulkjobs.application.jobs.views import Preview
 from bulkjobs.entrypoints.cli.exits import Misuse
 from bulkjobs.entrypoints.cli.following import exit_if_short, run
@@ -12,7 +14,7 @@ from bulkjobs.entrypoints.cli.parameters import Option
 from bulkjobs.entrypoints.cli.reading import File, ListReader, Serials
 from bulkjobs.entrypoints.cli.screen import BOLD
 from bulkjobs.entrypoints.cli.shared import Detach, DryRun, Me, Out, Via
-from bulkjobs.entrypoints.cli.show.jobs import show_jobs
+from bulkjobs.entrypoints.cli.show.jobs import short, show_jobs
 from bulkjobs.entrypoints.cli.show.previews import show_preview
 from bulkjobs.entrypoints.cli.show.refusals import show_dropped
 
@@ -53,8 +55,15 @@ def write_back(
             return
         jobs = me.write_back(entries, **options)
     show_dropped(out.aside, jobs[0].dropped)
-    if not detach:
-        jobs = [run(me, out, each) for each in jobs]
+    for number, its in enumerate([] if detach else jobs):
+        try:
+            jobs[number] = run(me, out, its)
+        except Exit:
+            for each in jobs[number + 1 :]:
+                out.aside.line(
+                    f"Queued for {each.via}:", out.command(f"jobs wait {short(each.id)}")
+                )
+            raise
     show_jobs(me, out, jobs)
     exit_if_short(jobs)
 
