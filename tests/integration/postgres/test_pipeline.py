@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
 from uuid import UUID
@@ -19,6 +20,7 @@ from bulkjobs.ports.faults import Unavailable
 from tests.support.postgres import OWNER
 from tests.support.reading import read_inventory
 from tests.support.reruns import migrated
+from tests.support.school import eventually
 
 ECHO = "SELECT %(text)s::text"
 AWKWARD = [*"\t\n\r\b\f\x01\x1f\x7f\\\"'{}, tu0é🙂\u2028", "NULL", "\\u0009", "%(text)s"]
@@ -120,3 +122,19 @@ def test_a_value_of_a_subclass_or_of_any_size_comes_back_as_it_went(database):
     with Transaction(database, []) as sql:
         [(read,)] = sql.rows("SELECT %(it)s::jsonb", it=as_json([text, time, 2**70 + 1]))
     assert read == ["é", "2026-01-02T00:00:00+00:00", 2**70 + 1]
+
+
+def test_who_gives_the_last_connection_back_cannot_snatch_it_again(school, monkeypatch):
+    monkeypatch.setattr("bulkjobs.adapters.postgres.database.POOL_SIZE", 1)
+    served = []
+
+    def borrow(name):
+        with Transaction(database, ()):
+            served.append(name)
+
+    with closing(Database(school.url)) as database, ThreadPoolExecutor() as threads:
+        with Transaction(database, ()):
+            threads.submit(borrow, "a page")
+            eventually(database._first_in_line.locked)
+        borrow("a worker")
+    assert served == ["a page", "a worker"]

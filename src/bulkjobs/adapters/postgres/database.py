@@ -1,6 +1,7 @@
 """Connections: opening them, fitting them out, and lending them."""
 
 import re
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from sqlalchemy import (
     PoolProxiedConnection,
     QueuePool,
     create_engine,
+    exc,
 )
 
 from bulkjobs.adapters.postgres import citus, schema
@@ -30,6 +32,7 @@ from bulkjobs.domain.refusals import Code, Hint, Refusal
 Borrowed = Connection | PoolProxiedConnection
 
 POOL_SIZE = 16
+_PATIENCE = 10  # seconds, for a connection from the pool
 
 # A dead peer must be noticed: these apply unless the URL says otherwise.
 _CONNECTION_DEFAULTS = {
@@ -97,8 +100,9 @@ class Database:
     def __init__(self, url: str, folder: Path | None = None, *, for_host: bool = False) -> None:
         self.folder = folder  # of its data, if it is the embedded one
         self.parameters = _CONNECTION_DEFAULTS | _parse(url)
-        pool = QueuePool(self._dbapi, POOL_SIZE, max_overflow=0, timeout=10, use_lifo=True)
+        pool = QueuePool(self._dbapi, POOL_SIZE, max_overflow=0, timeout=_PATIENCE, use_lifo=True)
         self._engine = _engine_on(pool) if for_host else _BareEngine(pool)
+        self._first_in_line = threading.Lock()
 
     def connect(self) -> psycopg.Connection[Any]:
         """A connection of the caller's own, outside the pool."""
@@ -115,7 +119,7 @@ class Database:
         return self.connect()
 
     def borrow(self) -> tuple[Borrowed, PooledConnection]:
-        connection = self._engine.connect()
+        connection = self._engine.connect() if self.has_spare_connection else self._wait_in_line()
         if (link := connection.info.get("link")) is None:
             try:
                 link = connection.info["link"] = _fit_out(connection)
@@ -125,10 +129,19 @@ class Database:
                 raise
         return connection, link
 
+    def _wait_in_line(self) -> Borrowed:
+        """The pool keeps no line: a thread that gives a connection back would snatch it again."""
+        if not self._first_in_line.acquire(timeout=_PATIENCE):
+            raise exc.TimeoutError
+        try:
+            return self._engine.connect()
+        finally:
+            self._first_in_line.release()
+
     @property
     def has_spare_connection(self) -> bool:
-        pool = self._engine.pool
-        return isinstance(pool, QueuePool) and pool.checkedout() < POOL_SIZE
+        pool, is_awaited = self._engine.pool, self._first_in_line.locked()
+        return not is_awaited and isinstance(pool, QueuePool) and pool.checkedout() < POOL_SIZE
 
     def upgrade(self) -> None:
         # On a connection of its own, since those in the pool have dropped their rights.
