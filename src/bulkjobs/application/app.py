@@ -281,7 +281,10 @@ class App:
         return self._context.operations.parse(name, given)
 
     def worker(self, observer: sweep.Observer | None = None, **settings: Any) -> sweep.Worker:
-        """`settings` are those of `WorkerSettings`. `observer` hears of each committed slice."""
+        """`settings` are those of `WorkerSettings`. `observer` hears of each committed slice.
+
+        The next slice may hold its locks by then, so `observer` must be quick and change nothing.
+        """
         return sweep.Worker(self._context, sweep.WorkerSettings(**settings), observer)
 
     def link_notices_to(self, public_url: str) -> None:
