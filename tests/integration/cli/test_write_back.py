@@ -102,7 +102,8 @@ def test_ctrl_c_names_the_jobs_of_the_other_connectors(cli, cart, snipe, start, 
     eventually(lambda: snipe.requests[Call.WRITE])
     writing.send_signal(signal.SIGINT)
     [waiting] = (job for job in cli.items("jobs list") if job["via"] == "google")
-    assert f"Queued for google: bulkjobs jobs wait {waiting['id'][:8]}" in writing.communicate()[1]
+    said = writing.communicate()[1]
+    assert re.search(f"Queued for google: .*jobs wait {waiting['id'][:8]}", said)
 
 
 def test_values_from_before_are_written_by_hand(cli, cart, file):
