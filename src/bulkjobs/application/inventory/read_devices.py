@@ -1,5 +1,6 @@
 """Reading devices, within the reader's campuses."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -27,13 +28,15 @@ SEARCHED_AT_ONCE = 20_000  # devices
 # A cursor names its part of a search in lower case, which no serial has.
 _STARTING, _INSIDE = "starting:", "inside:"
 _PARTS = {_STARTING: True, _INSIDE: False, "": None}
-_PROVENANCE = {name: (f"{name}_owner", f"synced_{name}") for name in FIELDS if FIELDS[name].by_hand}
-_BLANK: dict[str, Any] = dict.fromkeys(map(str, FIELDS))
-_BLANK |= {
-    key: blank
-    for keys in _PROVENANCE.values()
-    for key, blank in zip(keys, ("sync", None), strict=True)
+# Interned, since a call matches any other keyword by comparing it with each parameter's name.
+_PROVENANCE = {
+    name: (sys.intern(f"{name}_owner"), sys.intern(f"synced_{name}"))
+    for name in FIELDS
+    if FIELDS[name].by_hand
 }
+_BLANK: dict[str, Any] = {sys.intern(str(name)): None for name in FIELDS}
+_BLANK |= {owner: "sync" for owner, _ in _PROVENANCE.values()}
+_BLANK |= {synced: None for _, synced in _PROVENANCE.values()}
 
 
 def rights(me: Caller) -> Grant:
@@ -213,7 +216,8 @@ def _facts(
     for name, held in device.fields.items():
         facts[name] = held.value
         if keys := _PROVENANCE.get(name):
-            facts |= zip(keys, ("manual" if held.manual else "sync", held.synced), strict=True)
+            owner, synced = keys
+            facts[owner], facts[synced] = "manual" if held.manual else "sync", held.synced
     return facts | {
         "serial": device.serial,
         "last_seen": device.last_seen,

@@ -19,7 +19,9 @@ _NUMBER = re.compile(r"0*(\d+)(?:(\.\d*?[1-9])0*|\.0+)?")
 
 
 def check_of(serial: str, values: Mapping[FieldName, str | None]) -> str:
-    return _VERSION + "".join(_digest(serial, name, values.get(name)) for name in FIELDS)
+    blank = _digest(serial, FieldName.NOTES, None)  # the same in every field
+    digests = [_digest(serial, k, value) if (value := values.get(k)) else blank for k in FIELDS]
+    return _VERSION + "".join(digests)
 
 
 def is_check(text: str | None) -> bool:
