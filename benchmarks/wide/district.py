@@ -62,8 +62,9 @@ def _(world):
     )
 
 
-@FEATURES.add("list disagreements", SAME, EVERY_WAY)
+@FEATURES.add("list disagreements, once the indexes have caught up", SAME, EVERY_WAY)
 def _(world):
+    world.admin.prune()
     yield Ways(
         lambda: world.boss.devices(disagree=True, limit=100),
         ["devices", "list", "--disagree", "--limit=100", "--json"],
