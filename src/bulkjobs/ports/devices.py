@@ -16,7 +16,8 @@ from bulkjobs.domain.inventory.sources import SourceRecord
 class Devices(Protocol):
     """Serials are normalised. An unknown one is left out of an answer and ignored in a write."""
 
-    def add(self, devices: Sequence[Device]) -> None: ...
+    def add(self, devices: Sequence[Device]) -> None:
+        """A filter by value may miss them until the commit."""
 
     def save(self, devices: Sequence[Device]) -> None:
         """The caller holds the tenant exclusively."""

@@ -111,7 +111,12 @@ class Estate(ExitStack):
         self.serials += [each.serial for each in devices]
         rows = [
             bulkjobs.InventoryRow(
-                each.serial, None, "South" if n % 4 else "North", udid=each.udid, platform="macos"
+                each.serial,
+                None,
+                "South" if n % 4 else "North",
+                udid=each.udid,
+                platform="macos",
+                assigned_to=f"Pupil {each.serial}",
             )
             for n, each in enumerate(devices)
         ]

@@ -347,8 +347,10 @@ def indexes_catching_up(estate):
 
 @at_most(rows=60, statements=30)
 def deletion(estate):
-    estate.boss.import_devices([bulkjobs.InventoryRow("ZZ1", None, "North", "Hall")])
-    yield lambda: estate.me.delete_devices(["ZZ1"])
+    serials = ["AA1", "ZZ1"]  # with every other between them
+    rows = [bulkjobs.InventoryRow(each, None, "North", "Hall", assigned_to="Z") for each in serials]
+    estate.boss.import_devices(rows)
+    yield lambda: estate.me.delete_devices(serials)
 
 
 @at_most(rows=15, statements=6)

@@ -4,6 +4,7 @@ import pytest
 
 from bulkjobs import InventoryRow, SetFields, SetLocation
 from bulkjobs.adapters.postgres import changed_devices, value_index
+from bulkjobs.application.inventory import importing
 
 
 def listed(school):
@@ -52,6 +53,18 @@ def test_an_import_lists_a_device_again_only_under_what_it_changed(school):
         school.me.import_devices([row])
     lists = "SELECT field, count(*) FROM bulkjobs.value_index GROUP BY 1 ORDER BY 1"
     assert school.sql(lists) == [("location", 3), ("model", 1)]
+
+
+def test_an_import_of_several_batches_gives_a_room_one_list(school, monkeypatch):
+    monkeypatch.setattr(importing, "_AT_ONCE", 4)
+    monkeypatch.setattr(value_index, "_MOST_GATHERED", 5)
+    school.me.import_devices(
+        InventoryRow(f"A{n:02}", None, "North", f"Room {n % 3}", assigned_to=f"Pupil {n}")
+        for n in range(23)
+    )
+    assert listed(school) == held(school)
+    rooms = "SELECT count(*) FROM bulkjobs.value_index WHERE field = 'location'"
+    assert school.sql(rooms) == [(3,)]
 
 
 def test_a_worker_leaves_each_device_under_its_own_values_once_the_changes_have_aged(

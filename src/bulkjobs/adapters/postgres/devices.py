@@ -95,8 +95,12 @@ class PostgresDevices:
                 **arrays,
             )
         for name in set().union(*(device.fields for device in devices)):
-            self._index.add(name, ((device.serial, device.value(name)) for device in devices))
+            self._index.gather(name, ((device.serial, device.value(name)) for device in devices))
         self._changed.add(device.serial for device in devices)
+
+    def flush(self) -> None:
+        """Before the commit."""
+        self._index.flush()
 
     def save(self, devices: Sequence[Device]) -> None:
         self._list_new_values({device.serial: device for device in devices})

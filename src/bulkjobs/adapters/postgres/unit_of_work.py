@@ -283,6 +283,7 @@ class PostgresUnitOfWork:
         self._tenant = None
 
     def commit(self, then: DueJob | None = None) -> "PostgresUnitOfWork | None":
+        self.devices.flush()
         if then is None:
             self._sql.commit()
             return None

@@ -20,6 +20,7 @@ from bulkjobs.domain.text import folded
 MOST_CANDIDATES = 5_000
 _LONGEST_KEY = 100
 _LONGEST_LIST = 250  # serials, all of which are written again when one leaves
+_MOST_GATHERED = 50_000  # values of one field
 LAST_LETTER = "\U0010ffff"
 
 
@@ -32,6 +33,7 @@ KEYS = {FieldName.NAME: folded, FieldName.ASSET_TAG: key_of_tag}
 LISTED = [name for name in FIELDS if name not in (FieldName.CAMPUS, *KEYS)]
 BY_SERIAL = """FROM unnest(%(serials)s::text[]) AS wanted (serial)
     JOIN bulkjobs.devices USING (serial) WHERE tenant_id = %(tenant)s"""
+_Holders = dict[str | None, list[str]]  # serials, by value
 _Values = list[tuple[str, str | None]]
 
 _ADD = f"""
@@ -45,9 +47,12 @@ _ADD = f"""
 _OF_FIELD = "WHERE tenant_id = %(tenant)s AND field = %(field)s"
 # Unlike &&, this does not compare every serial of one side with every serial of the other.
 NAMES_ANY = "%(sought)s::jsonb ?| serials"
+# The field comes from the batch too, or the planner would read all of that field's lists.
 _TAKE = f"""
-    DELETE FROM bulkjobs.value_index USING unnest(%(keys)s::text[]) AS wanted (word)
-    {_OF_FIELD} AND key = word AND first <= %(highest)s AND last >= %(lowest)s AND {NAMES_ANY}
+    DELETE FROM bulkjobs.value_index
+    USING (SELECT %(field)s::text AS name, unnest(%(keys)s::text[]) AS word OFFSET 0) AS wanted
+    WHERE tenant_id = %(tenant)s AND field = name AND key = word
+    AND first <= %(highest)s AND last >= %(lowest)s AND {NAMES_ANY}
     RETURNING value, serials"""
 _FORMER_VALUES = """
     SELECT DISTINCT history.* FROM unnest(%(serials)s::text[]) AS wanted (device), LATERAL (
@@ -59,12 +64,27 @@ _FORMER_VALUES = """
 class ValueIndex:
     def __init__(self, transaction: Transaction) -> None:
         self._sql = transaction
+        self._gathered: dict[FieldName, _Holders] = defaultdict(lambda: defaultdict(list))
 
     def add(self, name: FieldName, values: Iterable[tuple[str, str | None]]) -> None:
         """Each is a serial, and the value that it now has."""
-        holders = defaultdict(list)
+        self.gather(name, values)
+        self.flush()
+
+    def gather(self, name: FieldName, values: Iterable[tuple[str, str | None]]) -> None:
+        """Likewise, but it may wait for `flush`, so that a room in many batches gets one list."""
+        holders = self._gathered[name]
         for serial, value in values if name in LISTED else ():
             holders[value].append(serial)
+        if len(holders) > _MOST_GATHERED:
+            self._write(name)
+
+    def flush(self) -> None:
+        for name in list(self._gathered):
+            self._write(name)
+
+    def _write(self, name: FieldName) -> None:
+        holders = self._gathered.pop(name)
         lists = [
             (_key(name, value), value, array(serials))
             for value in sorted(filter(None, holders))
