@@ -23,7 +23,8 @@ def test_what_a_source_said_is_kept_by_device_and_source_until_either_goes(store
         uow.source_records.mark_seen("jamf", {"D1": at(-1), "D2": at(1)})
         assert uow.source_records.of_devices(["D1"]) == [held, said[-1]]
         assert uow.source_records.of_devices(["D2"]) == [other._replace(seen_at=at(1))]
-        assert uow.source_records.held() == [held]
+        assert uow.source_records.held() == uow.source_records.held(None, ("D1", "a")) == [held]
+        assert uow.source_records.held(None, ("D1", "google")) == []
         uow.source_records.remove(["D1"], "jamf")
         uow.devices.remove(["D2"])
         assert uow.source_records.of_devices(["D1", "D2"]) == [held]

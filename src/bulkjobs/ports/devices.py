@@ -83,8 +83,10 @@ class SourceRecords(Protocol):
     def mark_seen(self, source: str, times: Mapping[str, datetime]) -> None:
         """Never moves a time back."""
 
-    def held(self, campuses: Campuses = None, limit: int | None = None) -> list[SourceRecord]:
-        """Those with a held move of a device that is in these campuses, by serial."""
+    def held(
+        self, campuses: Campuses = None, after: tuple[str, str] = ("", ""), limit: int | None = None
+    ) -> list[SourceRecord]:
+        """Those with a held move of a device that is in these campuses, by serial and source."""
 
     def remove(self, serials: Collection[str], source: str) -> None: ...
 

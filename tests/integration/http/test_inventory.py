@@ -24,6 +24,15 @@ def test_a_list_can_be_tried_and_can_drop_what_it_cannot_resolve(district):
     assert district.session.device("N001").campus == "North"
 
 
+def test_held_moves_come_in_pages(district):
+    file = b"serial,campus\nN001,Annex\nN002,Annex\nN003,Annex\n"
+    ok(district.boss.post("/devices/import?source=helpdesk", content=file))
+    first = district.boss.get("/held-moves?limit=2")
+    rest = district.boss.get(f"/held-moves?limit=2&cursor={ok(first)['next_cursor']}")
+    assert (serials_in(first), serials_in(rest)) == (["N001", "N002"], ["N003"])
+    assert ok(rest)["next_cursor"] is None
+
+
 def test_a_file_has_a_source_and_its_held_moves_can_be_allowed_and_undone(district):
     def send(query=""):
         file = b"serial,campus\nN001,Annex\n"

@@ -30,12 +30,14 @@ class MemorySourceRecords(Store):
             at = times[record.serial]
             self.save([record._replace(seen_at=max(at, record.seen_at or at))])
 
-    def held(self, campuses: Campuses = None, limit: int | None = None) -> list[SourceRecord]:
+    def held(
+        self, campuses: Campuses = None, after: tuple[str, str] = ("", ""), limit: int | None = None
+    ) -> list[SourceRecord]:
         serials: Collection[str] = self._tables.source_records
         if campuses is not None:
             serials = [s for s, each in self._tables.devices.items() if each.campus in campuses]
-        held = (each for each in self.of_devices(serials) if each.held_campus)
-        return sorted(held, key=lambda each: each.serial)[:limit]
+        held = {(r.serial, r.source): r for r in self.of_devices(serials) if r.held_campus}
+        return [held[key] for key in sorted(held) if key > after][:limit]
 
     def remove(self, serials: Collection[str], source: str) -> None:
         table = self._tables.source_records

@@ -21,7 +21,8 @@ _MARK_SEEN = """
     FROM unnest(%(serials)s::text[], %(times)s::timestamptz[]) AS seen (device, at)
     WHERE serial = device AND tenant_id = %(tenant)s AND source = %(source)s
     AND coalesce(seen_at < at, true)"""
-_HELD = """AND held_campus IS NOT NULL AND (%(campuses)s::text[] IS NULL OR (
+_HELD = """AND held_campus IS NOT NULL AND (serial, source) > (%(serial)s, %(source)s)
+    AND (%(campuses)s::text[] IS NULL OR (
         SELECT campus FROM bulkjobs.devices
         WHERE tenant_id = %(tenant)s AND serial = source_records.serial
     ) = ANY (%(campuses)s::text[])) ORDER BY serial, source LIMIT %(limit)s"""
@@ -48,8 +49,13 @@ class PostgresSourceRecords:
                 _MARK_SEEN, source=source, serials=array(times), times=array(times.values())
             )
 
-    def held(self, campuses: Campuses = None, limit: int | None = None) -> list[SourceRecord]:
-        return _RECORDS.where(self._sql, _HELD, campuses=any_of(campuses), limit=limit)
+    def held(
+        self, campuses: Campuses = None, after: tuple[str, str] = ("", ""), limit: int | None = None
+    ) -> list[SourceRecord]:
+        serial, source = after
+        return _RECORDS.where(
+            self._sql, _HELD, campuses=any_of(campuses), serial=serial, source=source, limit=limit
+        )
 
     def remove(self, serials: Collection[str], source: str) -> None:
         _RECORDS.remove(self._sql, "serial", serials, "AND source = %(source)s", source=source)

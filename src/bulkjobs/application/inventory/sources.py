@@ -69,17 +69,22 @@ def set_source(
     return source
 
 
-def held_moves(me: Caller, *, limit: int | None = None) -> list[HeldMove]:
+def held_moves(
+    me: Caller, *, cursor: str | None = None, limit: int | None = None
+) -> paging.Page[HeldMove]:
     """The moves that sources have asked for and nobody has allowed, in the user's campuses."""
+    source, _, serial = paging.text_in(cursor or "").partition(" ")
     with me.reading({Permission.INVENTORY}) as (uow, grant):
-        held = uow.source_records.held(grant.campuses, paging.rows_to_read(limit) - 1)
+        held = uow.source_records.held(grant.campuses, (serial, source), paging.rows_to_read(limit))
         campuses = uow.devices.campuses_of([each.serial for each in held])
-    return [
+    page = paging.cut(held, limit, lambda each: f"{each.source} {each.serial}")
+    moves = [
         HeldMove(each.serial, each.source, campus, each.held_campus)
-        for each in held
+        for each in page
         if (campus := campuses.get(each.serial))
         if each.held_campus and each.held_campus != campus
     ]
+    return paging.Page(moves, page.next_cursor)
 
 
 def _column(name: str) -> str:

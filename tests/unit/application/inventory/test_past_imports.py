@@ -105,7 +105,7 @@ def test_an_undo_takes_back_the_moves_that_its_import_left_held(school):
     load(school, [InventoryRow("N2", name="iPad")])
     report = load(school, [InventoryRow(each, campus="Trust") for each in ("N1", "N2")])
     school.boss.undo_import(report.id)
-    assert not school.boss.held_moves()
+    assert not school.boss.held_moves().items
 
 
 def test_an_undo_keeps_a_device_on_which_a_half_undone_import_still_stands(school):

@@ -129,7 +129,7 @@ def test_a_move_into_a_new_campus_is_held_until_allowed_and_the_rest_goes_ahead(
         assert (school.tech.device("N1").location, report.moved) == ("Gym", 0)
     assert [(each.serial, each.wanted) for each in school.boss.held_moves()] == [("N1", "Trust")]
     assert school.boss.import_devices(rows, source="snipe-it", allow_moves=True).moved == 1
-    assert not school.boss.held_moves()
+    assert not school.boss.held_moves().items
 
 
 def test_a_held_move_goes_ahead_once_a_person_has_added_its_campus(school):

@@ -29,7 +29,7 @@ def home(visit: Visit) -> Response:
         under_way=[job for job in jobs if not job.finished_at and job not in troubled],
         uncertain=me.uncertain(limit=PAGE_ROWS) if may(Permission.COMMAND) else [],
         approvals=me.approvals().items if may(Permission.APPROVE) else [],
-        held_moves=me.held_moves(limit=PAGE_ROWS) if may(Permission.INVENTORY) else [],
+        held_moves=me.held_moves(limit=PAGE_ROWS).items if may(Permission.INVENTORY) else [],
         connectors=me.connector_states(),
         has_devices=bool(me.devices(limit=1).items),
         has_jobs=bool(jobs),

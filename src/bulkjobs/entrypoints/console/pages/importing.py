@@ -77,7 +77,7 @@ def held_moves(visit: Visit) -> Response:
     for move in moves:
         alike[move.source, move.campus, move.wanted].append(move.serial)
     return visit.show(
-        "held_moves", moves=alike, is_cut=len(moves) == MAX_PAGE, campuses=visit.me.campuses()
+        "held_moves", moves=alike, is_cut=moves.next_cursor, campuses=visit.me.campuses()
     )
 
 

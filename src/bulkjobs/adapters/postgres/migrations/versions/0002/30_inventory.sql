@@ -44,7 +44,8 @@ CREATE TABLE bulkjobs.source_records (
     held_campus text,
     PRIMARY KEY (serial, tenant_id, source)
 ) WITH (fillfactor = 70);
-CREATE INDEX held_moves ON bulkjobs.source_records (tenant_id) WHERE held_campus IS NOT NULL;
+CREATE INDEX held_moves ON bulkjobs.source_records (tenant_id, serial, source)
+    WHERE held_campus IS NOT NULL;
 
 CREATE TABLE bulkjobs.imports (
     tenant_id    text COLLATE "C" REFERENCES bulkjobs.tenants,
