@@ -1,5 +1,5 @@
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from playwright.sync_api import expect
@@ -120,9 +120,11 @@ class Shelve(bulkjobs.LocalOperation):
     name: ClassVar[str] = "device.shelve"
 
     shelf: int
+    is_high: bool = True
+    aisle: str = field(default_factory=lambda: "A")
 
     def edit(self, current, argument):
-        return bulkjobs.Edit(f"Shelf {self.shelf}")
+        return bulkjobs.Edit(f"{'High' if self.is_high else 'Low'} {self.aisle}{self.shelf}")
 
 
 def test_a_hosts_own_operation_gets_a_form(page, district, database_url, clock):
@@ -135,4 +137,8 @@ def test_a_hosts_own_operation_gets_a_form(page, district, database_url, clock):
         page.locator("#list").fill("C02N001")
         page.get_by_label("Shelf").fill("7")
         press(page, "Preview")
-        expect(rows(page, "Devices")).to_contain_text(["Library → Shelf 7"])
+        expect(rows(page, "Devices")).to_contain_text(["Library → High A7"])
+        page.go_back()
+        page.get_by_label("Is high").select_option("No")
+        press(page, "Preview")
+        expect(rows(page, "Devices")).to_contain_text(["Library → Low A7"])

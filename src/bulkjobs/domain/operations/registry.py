@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, Field, fields
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
@@ -59,7 +59,7 @@ class Registry:
             takes = ", ".join(inputs) or "no input"
             raise invalid(f"{name} has no input {listing(unknown)}. It takes {takes}.")
         for key, each in inputs.items():
-            if key not in given and each.default is MISSING:
+            if key not in given and is_required(each):
                 raise invalid(f"{name} needs the input '{key}'.")
             if key in given and type(given[key]) not in _types_of(kind, key):
                 raise invalid(f"The input '{key}' of {name} has the wrong type.")
@@ -90,3 +90,8 @@ def _check_inputs(kind: type[Operation]) -> None:
                 f"The input '{each.name}' of {kind.name} cannot be stored. "
                 "Make it text, a number or a boolean, optional or not."
             )
+
+
+def is_required(given: Field[Any]) -> bool:
+    """Of one of an operation's inputs."""
+    return given.default is MISSING and given.default_factory is MISSING

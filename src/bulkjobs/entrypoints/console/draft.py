@@ -17,7 +17,7 @@ from bulkjobs.entrypoints.assignments import columns_in
 from bulkjobs.entrypoints.console.form_values import carried, local_time, whole_number
 from bulkjobs.entrypoints.console.hints import control_for
 from bulkjobs.entrypoints.console.list_box import ListBox, Upload
-from bulkjobs.entrypoints.console.tasks import Choice, Given, Task
+from bulkjobs.entrypoints.console.tasks import Choice, Given, Input, Task
 from bulkjobs.entrypoints.console.visit import Visit, own_id
 from bulkjobs.entrypoints.guardrails import percentage, wave_sizes
 
@@ -99,9 +99,9 @@ class Draft:
         if self.typed["choice"] not in ("", self.choice.key):
             raise invalid("That action is not open to you. Choose another.")
         return {
-            name: whole_number(text, name) if kind is int else kind(text)
-            for name, kind, required in self.choice.inputs
-            if (text := self.typed[name].strip()) or required
+            each.name: _value_of(each, text)
+            for each in self.choice.inputs
+            if (text := self.typed[each.name].strip()) or each.required
         }
 
     def operation(self, app: App) -> Operation:
@@ -132,3 +132,9 @@ class Draft:
                 sheet=self.typed["file_sheet"].strip() or None,
                 encoding=self.typed["file_encoding"].strip() or None,
             )
+
+
+def _value_of(field: Input, text: str) -> object:
+    if field.type is bool:
+        return text not in ("", "no")
+    return whole_number(text, field.name) if field.type is int else text

@@ -1,13 +1,14 @@
 """The forms that take a list of devices, and the changes that each offers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import MISSING, fields
+from dataclasses import fields
 from typing import Any, NamedTuple, get_args, get_type_hints
 
 from bulkjobs.application.app import App
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.domain.operations.base import Operation, RemoteOperation
 from bulkjobs.domain.operations.commands import SetName
+from bulkjobs.domain.operations.registry import is_required
 from bulkjobs.domain.operations.release_field import ReleaseField
 from bulkjobs.domain.operations.release_location import ReleaseLocation
 from bulkjobs.domain.operations.set_asset_tag import SetAssetTag
@@ -24,6 +25,7 @@ class Input(NamedTuple):
     name: str
     type: type = str
     required: bool = True
+    is_on: bool = False  # a boolean that is true unless the person says no
 
 
 class Choice(NamedTuple):
@@ -123,7 +125,7 @@ def tasks_for(app: App, permissions: frozenset[str]) -> dict[str, Task]:
 
 def _from_fields(kind: type[Operation]) -> Choice:
     inputs = [
-        Input(each.name, _plain_type(kind, each.name), each.default is MISSING)
+        Input(each.name, _plain_type(kind, each.name), is_required(each), each.default is True)
         for each in fields(kind)
     ]
     per_row = "name" if kind is SetName else None

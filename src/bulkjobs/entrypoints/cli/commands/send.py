@@ -1,11 +1,12 @@
 """The jobs that send a command to each device."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, fields
+from dataclasses import fields
 from typing import Annotated, Any
 
 from bulkjobs.domain.operations.base import RemoteOperation
 from bulkjobs.domain.operations.commands import DEPROVISION_REASONS, QUERIES
+from bulkjobs.domain.operations.registry import is_required
 from bulkjobs.entrypoints.cli.exits import Misuse
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
@@ -78,7 +79,7 @@ def send(
 def _operation(command: str, options: Mapping[str, Any]) -> RemoteOperation:
     """Each of an operation's inputs is the option of the same name."""
     kind = REMOTE_COMMANDS[command]
-    is_needed = {each.name: each.default is MISSING for each in fields(kind)}
+    is_needed = {each.name: is_required(each) for each in fields(kind)}
     for name, value in options.items():
         option = f"--{name.replace('_', '-')}"
         if value is None and is_needed.get(name):
