@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class _Destination:
+class _ExportFile:
     file_format: Annotated[
         Literal["csv", "xlsx"] | None,
         Option("--format", help="Default: by the file's name, or else csv."),
@@ -107,4 +107,4 @@ def _whole_or_not_at_all(path: Path | None) -> Iterator[BinaryIO]:
             to.flush()
 
 
-Destination = Annotated[_Destination, From(_Destination)]
+ExportFile = Annotated[_ExportFile, From(_ExportFile)]

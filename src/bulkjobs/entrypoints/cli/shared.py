@@ -8,7 +8,7 @@ from click import IntRange
 
 from bulkjobs.application.app import Admin, App, Session
 from bulkjobs.domain.access.grants import Permission
-from bulkjobs.entrypoints.cli import destination
+from bulkjobs.entrypoints.cli import backend
 from bulkjobs.entrypoints.cli.framework import Context, From
 from bulkjobs.entrypoints.cli.output import Output
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
@@ -78,7 +78,7 @@ def _output(
 def _server(ctx: Context, database: _Database = None) -> "Server | None":
     source = ctx.get_parameter_source("database")
     is_option = source is not None and source.name == "COMMANDLINE"
-    return destination.chosen_server(database, is_option=is_option)
+    return backend.chosen_server(database, is_option=is_option)
 
 
 Through = Annotated["Server | None", From(_server)]  # None on the database
@@ -86,7 +86,7 @@ Through = Annotated["Server | None", From(_server)]  # None on the database
 
 def _database(ctx: Context, server: Through, database: _Database = None) -> str | None:
     if server:
-        raise destination.needs_the_database(server, ctx.command_path)
+        raise backend.needs_the_database(server, ctx.command_path)
     return database
 
 
@@ -94,7 +94,7 @@ Database = Annotated[str | None, From(_database)]
 
 
 def _container(database: Database) -> "Container":
-    return destination.container_for(database)
+    return backend.container_for(database)
 
 
 Parts = Annotated["Container", From(_container)]  # of the installation, with nothing started yet
@@ -108,7 +108,7 @@ def _admins(
     ctx: Context, server: Through, database: _Database = None
 ) -> Callable[[str | None], Admin]:
     if server:
-        return lambda tenant: destination.session_on(server, tenant, None).admin()
+        return lambda tenant: backend.session_on(server, tenant, None).admin()
     return _app(ctx, _container(database)).admin
 
 
@@ -128,12 +128,12 @@ def _session(
     acting_as: User = None,
 ) -> Session:
     if server:
-        return destination.session_on(server, tenant, acting_as)
+        return backend.session_on(server, tenant, acting_as)
     return _app(ctx, _container(database)).acting_as(tenant, acting_as)
 
 
 def _token_holder(server: Through, tenant: Tenant = None) -> Session | None:
-    return destination.session_on(server, tenant, None) if server else None
+    return backend.session_on(server, tenant, None) if server else None
 
 
 TokenHolder = Annotated[Session | None, From(_token_holder)]  # None on the database

@@ -9,7 +9,7 @@ from bulkjobs.application.inventory.audit_trail import AuditOptions
 from bulkjobs.application.inventory.views import HistoryItem
 from bulkjobs.application.paging import every
 from bulkjobs.domain.audit import ActionCount
-from bulkjobs.entrypoints.cli.exporting import Destination
+from bulkjobs.entrypoints.cli.exporting import ExportFile
 from bulkjobs.entrypoints.cli.framework import From, Group
 from bulkjobs.entrypoints.cli.output import Columns
 from bulkjobs.entrypoints.cli.parameters import Option
@@ -87,7 +87,7 @@ def summary(filters: Filters, me: Me, out: Out) -> None:
 
 
 @audit.add("export")
-def export(filters: Filters, to: Destination, me: Me, out: Out) -> None:
+def export(filters: Filters, to: ExportFile, me: Me, out: Out) -> None:
     """Write the audit trail as CSV or XLSX.
 
     $ bulkjobs audit export --since 2030-01-01 --output audit.csv

@@ -6,7 +6,7 @@ from bulkjobs.application.paging import every
 from bulkjobs.application.remote.resolve import Resolution
 from bulkjobs.domain.remote.pins import PinState
 from bulkjobs.entrypoints.cli.exits import Misuse
-from bulkjobs.entrypoints.cli.exporting import Destination
+from bulkjobs.entrypoints.cli.exporting import ExportFile
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
@@ -94,7 +94,7 @@ def retire(
 
 
 @care.add("retirements")
-def retirements(to: Destination, me: Me, out: Out) -> None:
+def retirements(to: ExportFile, me: Me, out: Out) -> None:
     """List the evidence of each retired device's final state, or write it as a sheet.
 
     $ bulkjobs devices retirements --output evidence.xlsx

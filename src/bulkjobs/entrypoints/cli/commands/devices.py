@@ -11,7 +11,7 @@ from bulkjobs.application.paging import every
 from bulkjobs.domain.access.grants import Permission
 from bulkjobs.entrypoints.assignments import campus_map_in
 from bulkjobs.entrypoints.cli.commands.device_actions import Serial, care
-from bulkjobs.entrypoints.cli.exporting import Destination
+from bulkjobs.entrypoints.cli.exporting import ExportFile
 from bulkjobs.entrypoints.cli.framework import From, Group
 from bulkjobs.entrypoints.cli.output import Columns
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
@@ -168,7 +168,7 @@ def list_devices(filters: Filters, me: Me, out: Out, limit: Limit = None) -> Non
 
 
 @devices.add("disagreements")
-def list_disagreements(filters: Filters, to: Destination, me: Me, out: Out) -> None:
+def list_disagreements(filters: Filters, to: ExportFile, me: Me, out: Out) -> None:
     """List each value that a source contradicts, or write them as a sheet.
 
     $ bulkjobs devices disagreements --source snipe-it --output to-correct.xlsx
@@ -182,7 +182,7 @@ def list_disagreements(filters: Filters, to: Destination, me: Me, out: Out) -> N
 @devices.add("export")
 def export(
     filters: Filters,
-    to: Destination,
+    to: ExportFile,
     me: Me,
     out: Out,
     tool: Annotated[

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from bulkjobs.application.paging import every
 from bulkjobs.domain.inventory.sources import Source, checked_source
 from bulkjobs.entrypoints.assignments import as_assignments, campus_map_in
-from bulkjobs.entrypoints.cli.exporting import Destination
+from bulkjobs.entrypoints.cli.exporting import ExportFile
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
@@ -52,7 +52,7 @@ def list_imports(me: Me, out: Out, limit: Limit = None) -> None:
 
 
 @imports.add("show")
-def show(import_id: ImportId, to: Destination, me: Me, out: Out) -> None:
+def show(import_id: ImportId, to: ExportFile, me: Me, out: Out) -> None:
     """Show an import and each of its changes, or write the changes as a sheet.
 
     $ bulkjobs imports show 3f2a

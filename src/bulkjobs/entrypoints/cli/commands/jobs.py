@@ -17,7 +17,7 @@ from bulkjobs.domain.jobs.job import Hold
 from bulkjobs.domain.jobs.job_filters import JobFilter
 from bulkjobs.domain.text import counted
 from bulkjobs.entrypoints.cli.exits import ExitStatus
-from bulkjobs.entrypoints.cli.exporting import Destination
+from bulkjobs.entrypoints.cli.exporting import ExportFile
 from bulkjobs.entrypoints.cli.following import exit_if_short, follow, run_and_show
 from bulkjobs.entrypoints.cli.framework import From, Group
 from bulkjobs.entrypoints.cli.parameters import Option
@@ -142,7 +142,7 @@ def list_targets(job_id: JobId, filters: Filters, me: Me, out: Out) -> None:
 
 
 @jobs.add("export")
-def export(job_id: JobId, filters: Filters, to: Destination, me: Me, out: Out) -> None:
+def export(job_id: JobId, filters: Filters, to: ExportFile, me: Me, out: Out) -> None:
     """Write each device's result as CSV or XLSX.
 
     $ bulkjobs jobs export 3f2a --output results.xlsx

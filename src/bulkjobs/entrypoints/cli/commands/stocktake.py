@@ -7,7 +7,7 @@ from typing import Annotated
 
 from bulkjobs.application.inventory.stocktake import Counted, Stocktake
 from bulkjobs.domain.text import listing
-from bulkjobs.entrypoints.cli.exporting import Destination
+from bulkjobs.entrypoints.cli.exporting import ExportFile
 from bulkjobs.entrypoints.cli.framework import Group
 from bulkjobs.entrypoints.cli.output import Columns, Output
 from bulkjobs.entrypoints.cli.parameters import Argument, Option
@@ -34,7 +34,7 @@ _COUNTED: Columns[Counted] = {
 def stocktake(
     location: Annotated[str, Argument("LOCATION", help="Where they were scanned.")],
     reader: ListReader,
-    to: Destination,
+    to: ExportFile,
     me: Me,
     out: Out,
     serials: Serials = None,
