@@ -20,6 +20,12 @@ def server():
         yield started
 
 
+@pytest.fixture(autouse=True)
+def _own_spool(monkeypatch, tmp_path):
+    """Or each server would leave one in the user's data folder."""
+    monkeypatch.setenv("BULKJOBS_SPOOL", str(tmp_path / "spool"))
+
+
 @pytest.fixture
 def url(server):
     """An empty database, as its plain owner, so that row-level security binds every contestant."""

@@ -90,6 +90,24 @@ def test_beside_a_queue_and_plain_sql(race, district):
         )
 
 
+def test_the_upkeep_that_a_sweep_leaves_for_later(race, district):
+    def catch_up():
+        for tenant in TENANTS:
+            district.app.admin(tenant).prune()
+
+    @contextmanager
+    def after_a_sweep():
+        catch_up()
+        with district.jobs(TENANTS):
+            district.app.run_until_idle()
+        district.tidy()
+        yield catch_up
+
+    seconds = race.run({"upkeep": after_a_sweep, "sweep": partial(sweep, district)})
+    each = {name: f"{took / TARGETS * 1e6:.0f} µs" for name, took in seconds.items()}
+    race.report("The indexes' upkeep for a device", f"{each['upkeep']}; its sweep {each['sweep']}")
+
+
 def test_in_memory(race):
     district = populated("memory://")
 
