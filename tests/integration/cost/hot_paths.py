@@ -8,7 +8,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import bulkjobs
-from bulkjobs.application.inventory import read_devices
+from bulkjobs.application.inventory import importing, read_devices
 from tests.integration.cost.estate import BATCH
 from tests.support.fake_nanomdm import webhook_body
 from tests.support.school import TENANT
@@ -228,6 +228,14 @@ def import_of_new_devices(estate):
     serials = [f"NEW{number}" for number in range(BATCH)]
     yield _import(estate, serials, campus=estate.boss.campuses()[0])
     estate.boss.delete_devices(serials)
+
+
+@at_most(rows=35, statements=40)
+def import_whose_batches_all_give_one_tag(estate):
+    rows = [bulkjobs.InventoryRow(f"NEW{number}", asset_tag="No tag") for number in range(BATCH)]
+    with patch.object(importing, "_AT_ONCE", BATCH // 5):
+        yield partial(estate.me.import_devices, rows, campus=estate.boss.campuses()[0])
+    estate.boss.delete_devices([row.serial for row in rows])
 
 
 def _found(estate, **wanted):

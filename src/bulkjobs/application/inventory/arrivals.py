@@ -1,5 +1,6 @@
 """The devices that an import adds. The server stores one batch while the next is merged."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -20,6 +21,7 @@ class Arrivals:
     log: ImportLog | None  # None in a dry run, which stores nothing
     changes: list[Change] = field(default_factory=list)
     tags: dict[str, str] = field(default_factory=dict)  # that the import gives, by serial
+    uses: Counter[str] = field(default_factory=Counter)  # of those, by key
     bearers: dict[str, Device] = field(default_factory=dict)  # that had one of those already
 
     def take_from(self, merge: Merge) -> None:
@@ -33,8 +35,10 @@ class Arrivals:
             self.uow.devices.add(devices)
 
     def note_tags(self, devices: Iterable[Device]) -> None:
-        """Before they are stored."""
+        """Before they are stored. A tag is looked up once, since every row may say "No tag"."""
         tags = {each.serial: tag for each in devices if (tag := each.value(_TAG))}
+        keys = list(map(tag_key, tags.values()))
+        bearers = self.uow.devices.tagged({key for key in keys if key not in self.uses}, None)
         self.tags |= tags
-        bearers = self.uow.devices.tagged(set(map(tag_key, tags.values())), None)
+        self.uses.update(keys)
         self.bearers |= {each.serial: each for each in bearers}

@@ -60,11 +60,10 @@ def _new_campuses(merge: Merge, changes: Sequence[Change]) -> list[str]:
 def _tag_clashes(arrivals: Arrivals, grant: Grant) -> list[TagClash]:
     """The tags that the import gives, and that then stand on several devices."""
     tags = arrivals.tags
-    uses = Counter(map(tag_key, tags.values()))
     others = [each for each in arrivals.bearers.values() if each.serial not in tags]
-    if not others and len(uses) == len(tags):
+    if not others and len(arrivals.uses) == len(tags):
         return []
-    uses.update(tag_key(each.value(FieldName.ASSET_TAG)) for each in others)
+    uses = arrivals.uses + Counter(tag_key(each.value(FieldName.ASSET_TAG)) for each in others)
     seen = {o.serial: o.value(FieldName.ASSET_TAG) for o in others if grant.sees(o.campus)}
     bearers = defaultdict(list)
     for serial, tag in chain(tags.items(), seen.items()):
