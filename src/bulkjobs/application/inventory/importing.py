@@ -99,7 +99,8 @@ def _take_rows(
 ) -> Iterator[str]:
     """Yields the serials of the accepted rows that have news of a link."""
     rows, source = intake.screened.rows, merge.terms.source
-    merge.campuses.learn(row.campus for row in rows.values())
+    if FieldName.CAMPUS in merge.terms.fields:
+        merge.campuses.learn(row.campus for row in rows.values())
     serials = iter(sorted(rows))  # as the indexes are, which are then read and grown in one pass
     has_ids, shared = any(row.udid for row in rows.values()), _shared_ids(rows.values())
     connector = lister.connector if lister else NO_CONNECTOR

@@ -51,3 +51,10 @@ def test_every_batch_is_in_the_record_and_in_its_undo(school):
 def test_a_new_campus_is_spelt_as_in_its_first_row(school):
     listed = [InventoryRow("Z9", campus="East High"), InventoryRow("A1", campus="EAST HIGH")]
     assert school.boss.import_devices(listed).new_campuses == ["East High"]
+
+
+def test_a_column_that_the_source_may_not_supply_spells_no_campus(school):
+    school.admin.set_source("jamf", fields=["name"])
+    listed = [InventoryRow("A1", "Cart", campus="EAST HIGH")]
+    report = school.boss.import_devices(listed, source="jamf", campus="East High")
+    assert report.new_campuses == ["East High"]
