@@ -1,9 +1,10 @@
 """The lists that serve filters stay in proportion to the devices."""
 
+import psycopg
 import pytest
 
 from bulkjobs import InventoryRow, SetFields, SetLocation
-from bulkjobs.adapters.postgres import changed_devices, value_index
+from bulkjobs.adapters.postgres import changed_devices, records, value_index
 from bulkjobs.application.inventory import importing
 
 
@@ -84,7 +85,17 @@ def test_prune_does_so_at_once_but_not_in_a_dry_run(school, serials):
     assert (listed(school), waiting(school)) == (held(school), set())
 
 
-def test_a_deleted_device_is_on_no_list(school, serials):
+def test_prune_leaves_that_for_later_while_a_device_is_locked(school):
+    serials = school.stock(3)
+    run(school, SetLocation("Lab"), serials)
+    with psycopg.connect(school.direct_url) as holder:
+        holder.execute("SELECT FROM bulkjobs.devices FOR UPDATE")
+        assert school.admin.prune().removed == 0
+    assert waiting(school) == set(serials)
+
+
+def test_a_deleted_device_is_on_no_list(school, serials, monkeypatch):
+    monkeypatch.setattr(value_index, "batches", lambda given, size=3: records.batches(given, size))
     gone, before = serials[3:13], listed(school)
     school.me.delete_devices(gone)
     assert listed(school) == [each for each in before if each[2] not in gone]

@@ -101,9 +101,10 @@ class ValueIndex:
 
     def remove(self, serials: Collection[str]) -> None:
         """While their rows are still there."""
-        for batch in batches(sorted(serials)):
+        gone = set(serials)
+        for batch in batches(sorted(gone)):
             for name, _, others in self._take_lists(LISTED, batch):
-                self.add(name, others)
+                self.add(name, (each for each in others if each[0] not in gone))
 
     def _take_lists(
         self, names: Sequence[FieldName], serials: Collection[str]

@@ -7,7 +7,7 @@ from datetime import timedelta
 from bulkjobs.application.context import Scope, record
 from bulkjobs.application.remote.pins import pin_states
 from bulkjobs.domain.jobs.job import Job
-from bulkjobs.ports.faults import Busy
+from bulkjobs.ports.faults import Transient
 from bulkjobs.ports.storage import Gate, UnitOfWork
 
 _JOBS_AT_ONCE = 20
@@ -46,7 +46,7 @@ def prune(scope: Scope, *, dry_run: bool = False) -> Pruned:
                 record(uow, "job.prune", scope.actor, ids=gone)
                 uow.commit()
     if not dry_run:
-        with suppress(Busy):  # an import or a local job is under way, and this can wait
+        with suppress(Transient):  # other work holds the gate or a device, and this can wait
             _catch_up(scope)
     return Pruned(scope.tenant, days, removed, kept)
 
