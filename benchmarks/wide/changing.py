@@ -159,6 +159,13 @@ def _(world):
     assert world.boss.device(serials[-1]).campus == campus
 
 
+@FEATURES.add("bring the indexes up to date after a job", TENFOLD, "python")
+def _(world):
+    world.admin.prune()
+    world.finished_job()
+    yield Ways(world.admin.prune)
+
+
 @FEATURES.add("prune", TENFOLD, "python cli")
 def _(world):
     world.admin.configure(limits={"retention_days": 1})

@@ -13,7 +13,7 @@ from benchmarks.support.web import Visitor, serving
 from tests.support.postgres import OWNER
 
 TENANT, BOSS, TECH, VENDOR = "school", "boss", "tech", "google"
-JOB, DEVICES, OLD_JOBS = 487, 5_113, 21  # the usual size
+JOB, DEVICES, OLD_JOBS = 487, 5_113, 101  # the usual size, with a full page of jobs
 _LIMITS = {"creations_per_minute": 10_000, "max_targets": 100_000}
 _WINGS = [f"École annexe {number}" for number in range(4)]
 
@@ -83,9 +83,10 @@ class World(ExitStack):
         self.boss.cancel(write_back)
 
     def rows(self, numbers, location="Store"):
+        rooms = 300 * self.scale
         return [
             bulkjobs.InventoryRow(
-                serial(n), f"Élève {n}", campus(n), f"{location} {n % 300}", f"T{n}"
+                serial(n), f"Élève {n}", campus(n), f"{location} {n % rooms}", f"T{n}"
             )
             for n in numbers
         ]

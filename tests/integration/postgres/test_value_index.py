@@ -89,7 +89,7 @@ def test_prune_leaves_that_for_later_while_a_device_is_locked(school):
     serials = school.stock(3)
     run(school, SetLocation("Lab"), serials)
     with psycopg.connect(school.direct_url) as holder:
-        holder.execute("SELECT FROM bulkjobs.devices FOR UPDATE")
+        holder.execute("SELECT FROM bulkjobs.devices WHERE tenant_id = 'lincoln' FOR UPDATE")
         assert school.admin.prune().removed == 0
     assert waiting(school) == set(serials)
 
