@@ -99,8 +99,8 @@ def test_growth(race, server):
     race.report_ratio("Importing 100,000 over importing 10,000", ratio, detail, at_most=12)
 
 
-def peak_of_command(url, path):
-    command = [daemon.BULKJOBS, "devices", "import", path, "--source", "jamf", "--database", url]
+def peak_of_command(url, path, source="jamf"):
+    command = [daemon.BULKJOBS, "devices", "import", path, "--source", source, "--database", url]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         peak = 0
         while process.poll() is None:
@@ -120,5 +120,11 @@ def test_memory(race, server, tmp_path):
     path.write_bytes(csv_of(500_000))
     with new_school(server) as (url, _):
         first, again = (peak_of_command(url, path) for _ in range(2))
-    detail = f"resident; {first:.0f} the first time"
+        second = peak_of_command(url, path, "google")
+        path.write_bytes(path.read_bytes().replace(b",Store", b",Hall"))
+        changed = peak_of_command(url, path)
+    detail = (
+        f"resident; {first:.0f} the first time, {second:.0f} from a second source, "
+        f"and {changed:.0f} with every room changed"
+    )
     race.report_ratio("The command's peak MB for 500,000 again", again, detail, at_most=400)

@@ -20,7 +20,7 @@ class Devices(Protocol):
         """A filter by value may miss them until the commit."""
 
     def save(self, devices: Sequence[Device]) -> None:
-        """The caller holds the tenant exclusively."""
+        """Likewise. The caller keeps local slices out."""
 
     def get(self, serials: Collection[str]) -> dict[str, Device]: ...
 

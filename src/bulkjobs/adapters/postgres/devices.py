@@ -121,7 +121,7 @@ class PostgresDevices:
                 if (value := devices[serial].value(name)) != was:
                     new[name].append((serial, value))
         for name, values in new.items():
-            self._index.add(name, values)
+            self._index.gather(name, values)
         self._changed.add(devices, new)
 
     def get(self, serials: Collection[str]) -> dict[str, Device]:

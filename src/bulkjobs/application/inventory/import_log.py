@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from bulkjobs.domain.audit import Act, AuditEntry
+from bulkjobs.domain.inventory.import_traces import Trace
 from bulkjobs.domain.inventory.imports import (
     ADDED,
     REMOVED,
@@ -34,6 +35,13 @@ class ImportLog:
         action = "device.undoImport" if self.undoes else "device.import"
         return Act(self.uow.now, self.actor, action, source=self.source, import_id=self.id)
 
+    def save(self, updates: Sequence[Update]) -> None:
+        """With their audit entries, and what an undo needs."""
+        save_updates(self.uow, updates)
+        traces = (Trace.of(self.id, update) for update in updates)
+        self.uow.imports.add_traces([trace for trace in traces if trace.before])
+        self.write([change for update in updates for change in update.changes])
+
     def write(self, changes: Sequence[Change]) -> None:
         if self._after_entry is None:
             self._after_entry = self.uow.audit.last_number()
@@ -62,7 +70,7 @@ class ImportLog:
                 source=self.source,
                 counts=counts,
                 by_campus=by_campus,
-                after_entry=self._after_entry or 0,
+                after_entry=last_entry if self._after_entry is None else self._after_entry,
                 last_entry=last_entry,
                 undoes=self.undoes,
             )

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
+from operator import attrgetter
 
-from bulkjobs.application.inventory.arrivals import Arrivals
+from bulkjobs.application.inventory.import_batches import Batches
 from bulkjobs.application.inventory.intake import Intake
 from bulkjobs.application.inventory.views import ImportReport, TagClash
 from bulkjobs.domain.access.grants import Grant
@@ -16,13 +17,12 @@ from bulkjobs.domain.inventory.screening import Screened
 from bulkjobs.domain.inventory.tags import tag_key
 
 
-def report_of(
-    merge: Merge, intake: Intake, arrivals: Arrivals, altered: list[Change], digest: str | None
-) -> ImportReport:
+def report_of(merge: Merge, intake: Intake, batches: Batches, digest: str | None) -> ImportReport:
     """With a `digest`, of a dry run."""
-    added, changes = len(arrivals.changes), arrivals.changes + altered
+    altered = sorted(batches.altered, key=attrgetter("serial"))
+    added, changes = len(batches.added), batches.added + altered
     moves = [change for change in altered if change.field == FieldName.CAMPUS]
-    is_news = changes or merge.newly_held or merge.updates or not intake.is_unattended
+    is_news = changes or merge.newly_held or batches.updates or not intake.is_unattended
     return ImportReport(
         id=merge.terms.stamp.job_id if is_news and digest is None else None,
         source=merge.terms.source,
@@ -41,7 +41,7 @@ def report_of(
         held_moves=merge.held,
         newly_held=merge.newly_held,
         changes=changes,
-        tag_clashes=_tag_clashes(arrivals, merge.grant),
+        tag_clashes=_tag_clashes(batches, merge.grant),
         confirmation=digest,
     )
 
@@ -57,13 +57,13 @@ def _new_campuses(merge: Merge, changes: Sequence[Change]) -> list[str]:
     return sorted(filter(merge.campuses.is_new, {change.campus for change in changes}))
 
 
-def _tag_clashes(arrivals: Arrivals, grant: Grant) -> list[TagClash]:
+def _tag_clashes(batches: Batches, grant: Grant) -> list[TagClash]:
     """The tags that the import gives, and that then stand on several devices."""
-    tags = arrivals.tags
-    others = [each for each in arrivals.bearers.values() if each.serial not in tags]
-    if not others and len(arrivals.uses) == len(tags):
+    tags = batches.tags
+    others = [each for each in batches.bearers.values() if each.serial not in tags]
+    if not others and len(batches.uses) == len(tags):
         return []
-    uses = arrivals.uses + Counter(tag_key(each.value(FieldName.ASSET_TAG)) for each in others)
+    uses = batches.uses + Counter(tag_key(each.value(FieldName.ASSET_TAG)) for each in others)
     seen = {o.serial: o.value(FieldName.ASSET_TAG) for o in others if grant.sees(o.campus)}
     bearers = defaultdict(list)
     for serial, tag in chain(tags.items(), seen.items()):

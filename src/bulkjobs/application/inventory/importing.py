@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Unpack
 
 from bulkjobs.application.context import Caller, Context, no_such
-from bulkjobs.application.inventory.arrivals import Arrivals
-from bulkjobs.application.inventory.import_log import ImportLog, save_updates
+from bulkjobs.application.inventory.import_batches import Batches
+from bulkjobs.application.inventory.import_log import ImportLog
 from bulkjobs.application.inventory.import_report import report_of
 from bulkjobs.application.inventory.intake import ImportOptions, Intake, begin_merge
 from bulkjobs.application.inventory.views import ImportReport
@@ -18,7 +18,6 @@ from bulkjobs.domain.access.grants import Grant, Permission
 from bulkjobs.domain.access.tenants import is_slug
 from bulkjobs.domain.inventory.campuses import Campus
 from bulkjobs.domain.inventory.fields import FieldName
-from bulkjobs.domain.inventory.import_traces import Trace
 from bulkjobs.domain.inventory.merge import Merge
 from bulkjobs.domain.inventory.rows import InventoryRow, Skipped, cells_of
 from bulkjobs.domain.inventory.serials import normalise
@@ -55,27 +54,23 @@ def take_in(context: Context, uow: UnitOfWork, grant: Grant, intake: Intake) -> 
     merge = begin_merge(uow, grant, intake)
     lister = _lister(context, uow, merge, intake)
     log = ImportLog(uow, merge.terms.stamp.job_id, grant.user, merge.terms.source)
-    arrivals = Arrivals(uow, None if is_dry else log)
-    linking = list(_take_rows(uow, merge, intake, lister, arrivals))
-    altered, digest = [change for update in merge.updates for change in update.changes], None
+    batches = Batches(uow, None if is_dry else log)
+    linking, digest = list(_take_rows(uow, merge, intake, lister, batches)), None
     if is_dry or options.get("confirm") is not None:
         rows, terms = intake.screened.rows, merge.terms
         udids = [(serial, rows[serial].udid) for serial in linking]
-        added = [(each, cells_of(rows[each.serial])) for each in arrivals.changes]
-        digest = digest_of([terms.source, terms.fields, added, altered, udids, connector])
+        added = [(each, cells_of(rows[each.serial])) for each in batches.added]
+        digest = digest_of([terms.source, terms.fields, added, batches.altered, udids, connector])
         check_unchanged(digest, options.get("confirm"), "import")
-    report = report_of(merge, intake, arrivals, altered, digest if is_dry else None)
+    report = report_of(merge, intake, batches, digest if is_dry else None)
     _check_campuses(uow, merge, intake, report)
     if not is_dry:
-        _store_all_but_moves(uow, merge, report)
-        if report.id:
-            log.write([change for change in altered if change.field != FieldName.CAMPUS])
+        _store_the_rest_but_moves(uow, merge, report)
         voided = _store_links(uow, intake, lister, linking) if lister else set()
-        if report.moves or voided:
+        if merge.moves or voided:
             # These bear on commands, which have gone on until now.
             uow.exclude_others()
-            save_updates(uow, [update for update in merge.updates if update.move])
-            log.write(report.moves)
+            log.save(merge.moves)
             void_now(context, uow, lister.connector if lister else NO_CONNECTOR, voided)
         if report.id:
             counts = {name: getattr(report, name) for name in _COUNTS}
@@ -95,7 +90,7 @@ def _lister(context: Context, uow: UnitOfWork, merge: Merge, intake: Intake) -> 
 
 
 def _take_rows(
-    uow: UnitOfWork, merge: Merge, intake: Intake, lister: Lister | None, arrivals: Arrivals
+    uow: UnitOfWork, merge: Merge, intake: Intake, lister: Lister | None, batches: Batches
 ) -> Iterator[str]:
     """Yields the serials of the accepted rows that have news of a link."""
     rows, source = intake.screened.rows, merge.terms.source
@@ -115,15 +110,15 @@ def _take_rows(
                 del batch[serial]
         for serial in ours.keys() & batch.keys():
             batch[serial] = batch[serial].without(ours[serial])
-        taken, said = _take_batch(uow, merge, batch, arrivals)
+        taken, said = _take_batch(uow, merge, batch, batches)
         repeats = {} if intake.listed_at or not has_ids else {s: r.udid for s, r in said.items()}
         active = uow.links.active(connector, repeats)
         for serial in taken:
             if speaks_of_link(batch[serial], repeats.get(serial), active.get(serial)):
                 yield serial
-    arrivals.take_from(merge)
     merge.hold_moves()
-    arrivals.note_tags(merge.retagged())
+    batches.take_from(merge)
+    batches.note(merge.moves)
 
 
 def _shared_ids(rows: Iterable[InventoryRow]) -> set[str]:
@@ -132,7 +127,7 @@ def _shared_ids(rows: Iterable[InventoryRow]) -> set[str]:
 
 
 def _take_batch(
-    uow: UnitOfWork, merge: Merge, rows: Mapping[str, InventoryRow], arrivals: Arrivals
+    uow: UnitOfWork, merge: Merge, rows: Mapping[str, InventoryRow], batches: Batches
 ) -> tuple[list[str], dict[str, SourceRecord]]:
     """The serials that were accepted, and what their source had said before."""
     source = merge.terms.source
@@ -145,7 +140,7 @@ def _take_batch(
         if merge.take_if_repeated(serial, rows[serial], values, said.get(serial))
     }
     known = uow.devices.get(settled.keys() - repeated)
-    arrivals.take_from(merge)  # the last batch's, now that this one's reads need not wait for them
+    batches.take_from(merge)  # the last batch's, now that this one's reads need not wait for them
     taken = [
         serial
         for serial, row in rows.items()
@@ -168,7 +163,7 @@ def _check_campuses(uow: UnitOfWork, merge: Merge, intake: Intake, report: Impor
         )
 
 
-def _store_all_but_moves(uow: UnitOfWork, merge: Merge, report: ImportReport) -> None:
+def _store_the_rest_but_moves(uow: UnitOfWork, merge: Merge, report: ImportReport) -> None:
     source = merge.terms.source
     if source and not uow.sources.get(source):
         uow.sources.save(Source(source))
@@ -176,10 +171,6 @@ def _store_all_but_moves(uow: UnitOfWork, merge: Merge, report: ImportReport) ->
     uow.devices.mark_seen(merge.seen)
     if source:
         uow.source_records.mark_seen(source, merge.seen)
-    if report.id:
-        save_updates(uow, [update for update in merge.updates if not update.move])
-        traces = (Trace.of(report.id, update) for update in merge.updates)
-        uow.imports.add_traces([trace for trace in traces if trace.before])
 
 
 def _store_links(

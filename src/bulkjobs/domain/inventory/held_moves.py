@@ -8,9 +8,8 @@ from bulkjobs.domain.inventory.imports import Update
 _FEW_MOVES, _SMALL_SHARE = 50, 0.05
 
 
-def moves_to_hold(updates: Sequence[Update], listed: int, campuses: CampusBook) -> list[Update]:
+def moves_to_hold(moves: Sequence[Update], listed: int, campuses: CampusBook) -> list[Update]:
     """One that was held stays so, whatever else the list now says."""
-    moves = [each for each in updates if each.move]
     if sum(not each.was_held for each in moves) > max(_FEW_MOVES, _SMALL_SHARE * listed):
-        return moves
+        return list(moves)
     return [each for each in moves if each.was_held or campuses.is_new(each.after.campus)]

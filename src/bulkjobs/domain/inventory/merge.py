@@ -19,7 +19,7 @@ from bulkjobs.domain.inventory.rows import Exported, InventoryRow, Skipped
 from bulkjobs.domain.inventory.sources import SourceRecord
 from bulkjobs.domain.times import unless_future
 
-_CAMPUS, _TAG = FieldName.CAMPUS, FieldName.ASSET_TAG
+_CAMPUS = FieldName.CAMPUS
 
 
 @dataclass
@@ -30,9 +30,7 @@ class Merge:
     grant: Grant
     campuses: CampusBook
     echoes: Container[tuple[str, str, str]] = ()  # the serial, field and word of our own writes
-    added: list[Device] = field(default_factory=list)  # since `take_added`
-    added_records: list[SourceRecord] = field(default_factory=list)
-    updates: list[Update] = field(default_factory=list)
+    moves: list[Update] = field(default_factory=list)  # which are judged as a whole
     seen: dict[str, datetime] = field(default_factory=dict)  # where that is all the news
     held: list[Change] = field(default_factory=list)
     newly_held: int = 0
@@ -42,6 +40,9 @@ class Merge:
     disagreed: int = 0  # values that another source leads, and this one disagrees with
     stale: int = 0
     homeless: int = 0  # new devices with no campus to go to
+    _added: list[Device] = field(default_factory=list)
+    _added_records: list[SourceRecord] = field(default_factory=list)
+    _updates: list[Update] = field(default_factory=list)
     _new_fields: dict[str, Field] = field(default_factory=dict)  # alike values share one
 
     def take_if_repeated(
@@ -85,7 +86,7 @@ class Merge:
             self._update(known, words, row.exported, seen, said, says)
         elif row.exported:
             fields = own_export.restored({**words, _CAMPUS: campus}, row.exported, self.campuses)
-            self.added.append(Device(serial, fields, seen, row.exported.retired_at))
+            self._added.append(Device(serial, fields, seen, row.exported.retired_at))
         else:
             self._add(serial, words, campus, seen, says)
         return True
@@ -94,21 +95,18 @@ class Merge:
         """Take back the moves that a person must allow."""
         if self.terms.allow_moves:
             return
-        held = moves_to_hold(self.updates, self.taken + self.stale, self.campuses)
+        held = moves_to_hold(self.moves, self.taken + self.stale, self.campuses)
         self.held = [each.move for each in held if each.move]
         self.newly_held = sum(not each.was_held for each in held)
         serials = {move.serial for move in self.held}
-        updates = (u.without_move() if u.after.serial in serials else u for u in self.updates)
-        self.updates = [each for each in updates if each.is_news]
+        self.moves = [each for each in self.moves if each.after.serial not in serials]
+        self._updates += [each for each in map(Update.without_move, held) if each.is_news]
 
-    def take_added(self) -> tuple[list[Device], list[SourceRecord]]:
-        """New devices bear on no later row, so they need not be kept."""
-        taken = self.added, self.added_records
-        self.added, self.added_records, self._new_fields = [], [], {}
+    def take_settled(self) -> tuple[list[Device], list[SourceRecord], list[Update]]:
+        """New devices, their records, and updates with no move. None bears on a later row."""
+        taken = self._added, self._added_records, self._updates
+        self._added, self._added_records, self._updates, self._new_fields = [], [], [], {}
         return taken
-
-    def retagged(self) -> list[Device]:
-        return [u.after for u in self.updates if u.before.value(_TAG) != u.after.value(_TAG)]
 
     @property
     def _home(self) -> str | None:
@@ -140,9 +138,9 @@ class Merge:
         }
         if _CAMPUS not in fields:
             fields[_CAMPUS] = Field(campus, False, campus)
-        self.added.append(Device(serial, fields, seen))
+        self._added.append(Device(serial, fields, seen))
         if says:
-            self.added_records.append(says)
+            self._added_records.append(says)
 
     def _update(
         self,
@@ -169,7 +167,8 @@ class Merge:
         if changed or _has_news(says, said):
             device = known.with_fields(changed) if changed else known
             device = device._replace(last_seen=seen) if is_later else device
-            self.updates.append(Update(known, device, said, says))
+            update = Update(known, device, said, says)
+            (self.moves if update.move else self._updates).append(update)
         elif seen and (is_later or says != said):
             self.seen[known.serial] = seen
 

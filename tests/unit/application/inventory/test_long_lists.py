@@ -1,4 +1,6 @@
-"""A list is merged a batch at a time, and new devices are stored before its end is known."""
+"""A list is merged a batch at a time, and all but its moves are stored before its end is known."""
+
+from functools import partial
 
 import pytest
 
@@ -46,6 +48,29 @@ def test_every_batch_is_in_the_record_and_in_its_undo(school):
     assert (report.added, report.changed, len(report.changes)) == (7, 1, 8)
     school.boss.undo_import(report.id)
     assert serials_of(school.boss.devices()) == [*NORTH, *SOUTH]
+
+
+def test_updates_in_several_batches_with_moves_among_them_are_shown_stored_and_undone(school):
+    def places():
+        return {each.serial: (each.campus, each.location) for each in school.boss.devices()}
+
+    school.boss.import_devices(rows(location="Store"), source="jamf")
+    before, campuses = places(), {"NEW2": "South", "NEW5": "Trust"}
+    listed = [InventoryRow(each, None, campuses.get(each, "North"), "Hall") for each in NEW]
+    load = partial(school.boss.import_devices, listed, source="jamf")
+    shown = load(dry_run=True)
+    with refused("conflict"):
+        load(confirm=shown.confirmation, allow_moves=True)
+    assert places() == before
+
+    done = load(confirm=shown.confirmation)
+    assert done.changes == shown.changes
+    assert (done.changed, done.moved, serials_of(done.held_moves)) == (7, 1, ["NEW5"])
+    assert sorted(school.boss.import_changes(done.id)) == sorted(done.changes)
+    moved = dict.fromkeys(NEW, ("North", "Hall")) | {"NEW2": ("South", "Hall")}
+    assert places() == before | moved
+    school.boss.undo_import(done.id)
+    assert (places(), school.boss.held_moves().items) == (before, [])
 
 
 def test_a_new_campus_is_spelt_as_in_its_first_row(school):

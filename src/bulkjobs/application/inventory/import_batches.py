@@ -1,13 +1,13 @@
-"""The devices that an import adds. The server stores one batch while the next is merged."""
+"""An import's work so far. The server stores one batch while the next is merged."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bulkjobs.application.inventory.import_log import ImportLog
 from bulkjobs.domain.inventory.devices import Device
 from bulkjobs.domain.inventory.fields import FieldName
-from bulkjobs.domain.inventory.imports import ADDED, Change
+from bulkjobs.domain.inventory.imports import ADDED, Change, Update
 from bulkjobs.domain.inventory.merge import Merge
 from bulkjobs.domain.inventory.tags import tag_key
 from bulkjobs.ports.storage import UnitOfWork
@@ -16,25 +16,37 @@ _TAG = FieldName.ASSET_TAG
 
 
 @dataclass
-class Arrivals:
+class Batches:
+    """It keeps only what the report needs, which is far less than the devices."""
+
     uow: UnitOfWork
     log: ImportLog | None  # None in a dry run, which stores nothing
-    changes: list[Change] = field(default_factory=list)
+    added: list[Change] = field(default_factory=list)
+    altered: list[Change] = field(default_factory=list)
+    updates: int = 0  # with those that change no value, such as a source's first word
     tags: dict[str, str] = field(default_factory=dict)  # that the import gives, by serial
     uses: Counter[str] = field(default_factory=Counter)  # of those, by key
     bearers: dict[str, Device] = field(default_factory=dict)  # that had one of those already
 
     def take_from(self, merge: Merge) -> None:
-        devices, records = merge.take_added()
-        changes = [Change(each.serial, each.campus, ADDED, None, None) for each in devices]
-        self.changes += changes
-        self.note_tags(devices)
+        devices, records, updates = merge.take_settled()
+        added = [Change(each.serial, each.campus, ADDED, None, None) for each in devices]
+        self.added += added
+        self._note_tags(devices)
+        self.note(updates)
         if self.log and devices:
-            self.log.write(changes)
+            self.log.write(added)
             self.uow.source_records.add(records)
             self.uow.devices.add(devices)
+        if self.log and updates:
+            self.log.save(updates)
 
-    def note_tags(self, devices: Iterable[Device]) -> None:
+    def note(self, updates: Sequence[Update]) -> None:
+        self.updates += len(updates)
+        self.altered += [change for update in updates for change in update.changes]
+        self._note_tags(u.after for u in updates if u.before.value(_TAG) != u.after.value(_TAG))
+
+    def _note_tags(self, devices: Iterable[Device]) -> None:
         """Before they are stored. A tag is looked up once, since every row may say "No tag"."""
         tags = {each.serial: tag for each in devices if (tag := each.value(_TAG))}
         keys = list(map(tag_key, tags.values()))
