@@ -20,7 +20,7 @@ class Transient(StorageFault):
 
 
 class Busy(Transient):
-    """A worker found a tenant's gate taken, which is nothing amiss."""
+    """A tenant's gate is taken, which is nothing amiss."""
 
 
 class Unavailable(StorageFault):

@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from bulkjobs import Code, InventoryRow, JobView, Lock, SetLocation
+from bulkjobs import Code, InventoryRow, JobView, Lock, Mood, SetLocation, SetName
 from tests.integration.postgres.behind import applied, held_at, someone_waits_for_a_lock, until_held
 from tests.support.school import TENANT, at_once, eventually
 
@@ -123,6 +123,25 @@ def test_a_command_and_its_receipt_go_on_beside_an_import_that_then_moves_its_de
     assert importing.result().moved == 1
     assert [target.campus for target in school.me.targets(job.id)] == ["South"]
     assert school.me.history(mac.serial).items[0].after == "South"
+
+
+def test_resolving_a_rename_does_not_deadlock_with_an_import_that_holds_its_device(school):
+    [mac], [moved] = school.simulate(1), school.stock(1)
+    school.admin.add_campuses("South")
+    mac.mood = Mood.OFFLINE
+    school.me.run(school.me.submit(SetName(), {mac.serial: "Ours"}).id)
+    resolve = partial(school.me.resolve, [mac.serial], ran=True, note="Seen on its screen")
+    rows = [InventoryRow(mac.serial, location="Attic"), InventoryRow(moved, campus="South")]
+    with ThreadPoolExecutor() as threads, held_at(school, "devices", mac.serial):
+        importing = threads.submit(school.me.import_devices, rows)
+        until_held(school)
+        resolving = threads.submit(lambda: (resolve(dry_run=True), resolve()))
+        eventually(lambda: resolving.done() or someone_waits_for_a_lock(school))
+    assert importing.result().moved == 1
+    assert "An import is running" in str(resolving.exception())
+    resolve()
+    device = school.me.device(mac.serial)
+    assert (device.name, device.location) == ("Ours", "Attic")
 
 
 def test_overlapping_jobs_end_as_the_last_one_meant_under_three_workers(school):

@@ -85,8 +85,10 @@ def resolve(
             locked.save()
         uow.audit.append(entries)
         check_order(uow, me.user, {(t.serial, job.subject) for job, t in chosen if job.subject})
-        rename(uow, done)
         if not dry_run:
+            if any(each.operation.renames for each in done):
+                uow.keep_imports_out()  # which may hold the device, and then wait for us
+            rename(uow, done)
             uow.commit()
     return Selected(resolutions, dropped=dropped, dry_run=dry_run)
 
