@@ -25,6 +25,8 @@ def test_what_a_source_said_is_kept_by_device_and_source_until_either_goes(store
         assert uow.source_records.of_devices(["D2"]) == [other._replace(seen_at=at(1))]
         assert uow.source_records.held() == uow.source_records.held(None, ("D1", "a")) == [held]
         assert uow.source_records.held(None, ("D1", "google")) == []
+        uow.source_records.save([other._replace(held_campus=device("D2").campus)])
+        assert uow.source_records.held() == [held]
         uow.source_records.remove(["D1"], "jamf")
         uow.devices.remove(["D2"])
         assert uow.source_records.of_devices(["D1", "D2"]) == [held]

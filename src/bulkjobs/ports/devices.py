@@ -86,7 +86,7 @@ class SourceRecords(Protocol):
     def held(
         self, campuses: Campuses = None, after: tuple[str, str] = ("", ""), limit: int | None = None
     ) -> list[SourceRecord]:
-        """Those with a held move of a device that is in these campuses, by serial and source."""
+        """Those whose device is in these campuses and has yet to move, by serial and source."""
 
     def remove(self, serials: Collection[str], source: str) -> None: ...
 

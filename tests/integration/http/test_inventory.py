@@ -2,6 +2,7 @@
 
 import pytest
 
+from bulkjobs import InventoryRow
 from tests.integration.http.support import ok, refusal, serials_in
 
 
@@ -31,6 +32,18 @@ def test_held_moves_come_in_pages(district):
     rest = district.boss.get(f"/held-moves?limit=2&cursor={ok(first)['next_cursor']}")
     assert (serials_in(first), serials_in(rest)) == (["N001", "N002"], ["N003"])
     assert ok(rest)["next_cursor"] is None
+
+
+def test_moves_that_were_made_by_hand_take_no_room_on_a_page_of_held_ones(district):
+    serials = [f"B{n:02}" for n in range(53)]
+    district.session.import_devices(InventoryRow(each, campus="North") for each in serials)
+    for source in ("jamf", "helpdesk"):
+        rows = (InventoryRow(each, campus="South") for each in serials)
+        district.session.import_devices(rows, source=source)
+    district.session.move_devices(serials[:51], "South")
+    first = district.boss.get("/held-moves?limit=3")
+    rest = district.boss.get(f"/held-moves?limit=3&cursor={ok(first)['next_cursor']}")
+    assert (serials_in(first), serials_in(rest)) == (["B51", "B51", "B52"], ["B52"])
 
 
 def test_a_file_has_a_source_and_its_held_moves_can_be_allowed_and_undone(district):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
-from bulkjobs.adapters.memory.tables import Store
+from bulkjobs.adapters.memory.tables import Store, within
 from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.inventory.import_traces import Trace
 from bulkjobs.domain.inventory.imports import Import
@@ -33,10 +33,12 @@ class MemorySourceRecords(Store):
     def held(
         self, campuses: Campuses = None, after: tuple[str, str] = ("", ""), limit: int | None = None
     ) -> list[SourceRecord]:
-        serials: Collection[str] = self._tables.source_records
-        if campuses is not None:
-            serials = [s for s, each in self._tables.devices.items() if each.campus in campuses]
-        held = {(r.serial, r.source): r for r in self.of_devices(serials) if r.held_campus}
+        homes = {s: d.campus for s, d in self._tables.devices.items() if within(campuses, d.campus)}
+        held = {
+            (each.serial, each.source): each
+            for each in self.of_devices(homes)
+            if each.held_campus not in (None, homes[each.serial])
+        }
         return [held[key] for key in sorted(held) if key > after][:limit]
 
     def remove(self, serials: Collection[str], source: str) -> None:

@@ -22,10 +22,10 @@ _MARK_SEEN = """
     WHERE serial = device AND tenant_id = %(tenant)s AND source = %(source)s
     AND coalesce(seen_at < at, true)"""
 _HELD = """AND held_campus IS NOT NULL AND (serial, source) > (%(serial)s, %(source)s)
-    AND (%(campuses)s::text[] IS NULL OR (
-        SELECT campus FROM bulkjobs.devices
-        WHERE tenant_id = %(tenant)s AND serial = source_records.serial
-    ) = ANY (%(campuses)s::text[])) ORDER BY serial, source LIMIT %(limit)s"""
+    AND (
+        SELECT campus <> held_campus AND coalesce(campus = ANY (%(campuses)s::text[]), true)
+        FROM bulkjobs.devices WHERE tenant_id = %(tenant)s AND serial = source_records.serial
+    ) ORDER BY serial, source LIMIT %(limit)s"""
 
 
 class PostgresSourceRecords:

@@ -81,8 +81,7 @@ def held_moves(
     moves = [
         HeldMove(each.serial, each.source, campus, each.held_campus)
         for each in page
-        if (campus := campuses.get(each.serial))
-        if each.held_campus and each.held_campus != campus
+        if each.held_campus and (campus := campuses.get(each.serial))
     ]
     return paging.Page(moves, page.next_cursor)
 
