@@ -1,5 +1,7 @@
 import time
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import ClassVar
 
 import pytest
 
@@ -20,6 +22,23 @@ def test_a_job_runs_with_no_daemon(cli):
     assert cli.items("jobs list") == [job]
     assert "set-location 'Room 12'" in cli("jobs list").out
     assert "Store → Room 12" in cli("jobs targets", job["id"]).out
+
+
+@dataclass(frozen=True)
+class Shelve(bulkjobs.LocalOperation):
+    name: ClassVar[str] = "host.shelve"
+
+    shelf: int = 1
+    is_high: bool = True
+
+    def edit(self, current, argument):
+        return bulkjobs.Edit(f"Shelf {self.shelf}")
+
+
+def test_a_hosts_job_is_listed_with_inputs_that_are_zero_or_false(cli):
+    with bulkjobs.connect(operations=[Shelve]) as host:
+        host.acting_as().submit(Shelve(shelf=0, is_high=False), ["ZZ001"])
+    assert "shelve '0' --no-is-high" in cli("jobs list").out
 
 
 def test_rows_tags_clearing_and_releasing(cli, file):

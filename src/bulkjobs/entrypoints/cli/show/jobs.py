@@ -35,11 +35,14 @@ def what(job: JobView) -> str:
         return f"release {label(job.input['field'])}"
     if job.undoes:
         return f"undo {short(job.undoes)}"
-    given = {name: value for name, value in job.input.items() if value not in (None, False)}
-    words = (
-        f"--{k.replace('_', '-')}" if v is True else f"'{text_of(v)}'" for k, v in given.items()
-    )
+    words = (_typed(name, value) for name, value in job.input.items() if value is not None)
     return " ".join([command_name(job.operation), *words, *(["--via", job.via] if job.via else [])])
+
+
+def _typed(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return f"--{'' if value else 'no-'}{name.replace('_', '-')}"
+    return f"'{text_of(value)}'"
 
 
 def _status(job: JobView) -> Styled:
