@@ -127,6 +127,42 @@ class Shelve(bulkjobs.LocalOperation):
         return bulkjobs.Edit(f"{'High' if self.is_high else 'Low'} {self.aisle}{self.shelf}")
 
 
+@dataclass(frozen=True)
+class Stack(bulkjobs.LocalOperation):
+    name: ClassVar[str] = "device.stack"
+
+    is_high: bool = False
+    is_locked: bool = field(default_factory=lambda: True)
+    is_dry: bool | None = None
+    metres: float = 1.5
+
+    def edit(self, current, argument):
+        return bulkjobs.Edit(f"{self.is_high} {self.is_locked} {self.is_dry} {self.metres}")
+
+
+def test_a_form_shows_each_operations_own_defaults_and_can_change_them(
+    page, district, database_url, clock
+):
+    with (
+        bulkjobs.connect(database_url, clock=clock, operations=[Shelve, Stack]) as host,
+        serving(create_app(host)) as url,
+    ):
+        page.goto(district.link("tech", url=url))
+        press(page, "Other changes")
+        page.locator("#list").fill("C02N001")
+        page.locator("#choice").select_option(Stack.name)
+        expect(page.get_by_role("checkbox", name="Is high")).not_to_be_checked()
+        press(page, "Preview")
+        expect(rows(page, "Devices")).to_contain_text(["Library → False True None 1.5"])
+        page.go_back()
+        page.get_by_role("checkbox", name="Is high").check()
+        page.get_by_label("Is locked").select_option("No")
+        page.get_by_label("Is dry").select_option("No")
+        page.get_by_label("Metres").fill("0.25")
+        press(page, "Preview")
+        expect(rows(page, "Devices")).to_contain_text(["Library → True False False 0.25"])
+
+
 def test_a_hosts_own_operation_gets_a_form(page, district, database_url, clock):
     with (
         bulkjobs.connect(database_url, clock=clock, operations=[Shelve]) as host,

@@ -14,7 +14,7 @@ from bulkjobs.domain.jobs.device_list import By
 from bulkjobs.domain.operations.base import Operation
 from bulkjobs.domain.refusals import Code, Refusal, invalid
 from bulkjobs.entrypoints.assignments import columns_in
-from bulkjobs.entrypoints.console.form_values import carried, local_time, whole_number
+from bulkjobs.entrypoints.console.form_values import carried, local_time, number, whole_number
 from bulkjobs.entrypoints.console.hints import control_for
 from bulkjobs.entrypoints.console.list_box import ListBox, Upload
 from bulkjobs.entrypoints.console.tasks import Choice, Given, Input, Task
@@ -36,7 +36,7 @@ class Draft:
     def of(cls, visit: Visit, key: str, given: Mapping[str, object]) -> Self:
         if (task := visit.tasks.get(key)) is None:
             raise Refusal(Code.FORBIDDEN, "You lack the permission. Ask your administrator.")
-        names = (*_COMMON, *(each.name for each in task.inputs))
+        names = (*_COMMON, *(each.control for each in task.inputs))
         typed = {name: text if isinstance(text := given.get(name), str) else "" for name in names}
         return cls(task, typed | {"draft": own_id(typed["draft"])})
 
@@ -76,7 +76,7 @@ class Draft:
     @property
     def is_complete(self) -> bool:
         """Whether its choice has every input that it needs."""
-        return all(self.typed[each.name].strip() for each in self.choice.inputs if each.required)
+        return all(self.typed[each.control].strip() for each in self.choice.inputs if each.required)
 
     @property
     def has_guardrails(self) -> bool:
@@ -101,7 +101,7 @@ class Draft:
         return {
             each.name: _value_of(each, text)
             for each in self.choice.inputs
-            if (text := self.typed[each.name].strip()) or each.required
+            if (text := self.typed[each.control].strip()) or each.required
         }
 
     def operation(self, app: App) -> Operation:
@@ -136,5 +136,7 @@ class Draft:
 
 def _value_of(field: Input, text: str) -> object:
     if field.type is bool:
-        return text not in ("", "no")
+        return text not in ("", "No")
+    if field.type is float:
+        return number(text, field.name)
     return whole_number(text, field.name) if field.type is int else text

@@ -26,6 +26,13 @@ def whole_number(text: str, what: str) -> int:
     return int(digits)
 
 
+def number(text: str, what: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise invalid(f"Type the {what} as a number, such as 2.5.") from None
+
+
 def local_time(text: str, zone: str) -> datetime | None:
     """A time as the browser's clock shows it. With no script to name the zone, it is UTC."""
     if not text:

@@ -1,7 +1,7 @@
 """The forms that take a list of devices, and the changes that each offers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import Field, fields
 from typing import Any, NamedTuple, get_args, get_type_hints
 
 from bulkjobs.application.app import App
@@ -25,7 +25,14 @@ class Input(NamedTuple):
     name: str
     type: type = str
     required: bool = True
-    is_on: bool = False  # a boolean that is true unless the person says no
+    answers: tuple[
+        str, ...
+    ] = ()  # where a tick will not do for a boolean; the first is its default
+
+    @property
+    def control(self) -> str:
+        """Its name in the form. Two choices share one only if it shows the default of both."""
+        return "-".join((self.name, *self.answers[:1]))
 
 
 class Choice(NamedTuple):
@@ -62,7 +69,7 @@ class Task(NamedTuple):
         users: dict[str, tuple[Input, list[str]]] = {}
         for choice in self.choices:
             for each in choice.inputs:
-                users.setdefault(each.name, (each, []))[1].append(choice.key)
+                users.setdefault(each.control, (each, []))[1].append(choice.key)
         return dict(users.values())
 
     @property
@@ -124,14 +131,14 @@ def tasks_for(app: App, permissions: frozenset[str]) -> dict[str, Task]:
 
 
 def _from_fields(kind: type[Operation]) -> Choice:
-    inputs = [
-        Input(each.name, _plain_type(kind, each.name), is_required(each), each.default is True)
-        for each in fields(kind)
-    ]
+    inputs = [_input(each, get_type_hints(kind)[each.name]) for each in fields(kind)]
     per_row = "name" if kind is SetName else None
     return Choice(kind.name, name_of(kind.name), kind, inputs, per_row=per_row)
 
 
-def _plain_type(kind: type[Operation], name: str) -> type:
-    hint = get_type_hints(kind)[name]
-    return next((each for each in (bool, int) if each in (hint, *get_args(hint))), str)
+def _input(given: Field[Any], hint: object) -> Input:
+    plain = next((each for each in (bool, float, int) if each in (hint, *get_args(hint))), str)
+    if plain is not bool or is_required(given) or given.default is False:
+        return Input(given.name, plain, is_required(given))
+    answers = ("Yes", "No") if given.default is True else ("Default", "Yes", "No")
+    return Input(given.name, bool, False, answers)
