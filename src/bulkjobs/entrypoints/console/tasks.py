@@ -25,9 +25,7 @@ class Input(NamedTuple):
     name: str
     type: type = str
     required: bool = True
-    answers: tuple[
-        str, ...
-    ] = ()  # where a tick will not do for a boolean; the first is its default
+    answers: tuple[str, ...] = ()  # for a boolean that a tick will not do for, its default first
 
     @property
     def control(self) -> str:
