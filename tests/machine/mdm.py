@@ -94,9 +94,7 @@ class Line:
 
     def __init__(self, mdm, process):
         self._mdm, self._process = mdm, process
-
-    def __getattr__(self, name):
-        return getattr(self._mdm, name)
+        self.probe, self.wake, self.read_webhook = mdm.probe, mdm.wake, mdm.read_webhook
 
     def has_key(self, connector):
         return True

@@ -79,7 +79,8 @@ def test_a_backup_knows_the_key_of_a_pin_that_has_yet_to_be_made(new, at, monkey
 
 def test_a_lost_key_or_a_bad_file_does_not_bar_a_later_restore(erasing, new, at, monkeypatch):
     cli, whole = at(new().url), Path("dump").read_bytes()
-    for content in (b"", b"serial\nZZ1\n", whole[:-200]):
+    last_rows = whole.rindex(b"x\x9c")  # zlib's header; some versions add a spare index after them
+    for content in (b"", b"serial\nZZ1\n", whole[: last_rows + 4]):
         Path("bad").write_bytes(content)
         assert "cannot be read as a backup" in cli("db restore bad", status=1).err
     assert "No such file" in cli("db restore missing", status=1).err

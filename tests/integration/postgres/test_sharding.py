@@ -67,7 +67,7 @@ def test_a_job_runs_under_the_settings_of_a_sharded_database(as_if_sharded):
 
 
 def test_a_sharded_database_is_neither_dumped_empty_nor_restored_over(as_if_sharded, tmp_path):
-    backups, file = Container(as_if_sharded.url).backups(), tmp_path / "bulkjobs.dump"
+    backups, file = Container(as_if_sharded.direct_url).backups(), tmp_path / "bulkjobs.dump"
     file.touch()
     with pytest.raises(bulkjobs.Refusal, match="is sharded"):
         backups.back_up(file)
