@@ -104,6 +104,11 @@ def test_a_move_into_a_new_campus_is_held_until_the_offered_command_allows_it(cl
     assert cli.items("devices held-moves") == []
 
 
+def test_the_held_moves_of_a_file_with_no_source_are_said_to_be_in_its_report(cli, google, file):
+    assert "North → Trust" in cli("devices import", file("serial,campus", "ZZ1A,Trust")).out
+    assert "lists its own in its report" in cli("devices held-moves").err
+
+
 def test_a_dry_run_lists_a_screenful_of_changes_and_json_has_all(cli, google):
     export = google("Gym", *["Lab"] * 52)
     shown = cli("devices import --dry-run", export)

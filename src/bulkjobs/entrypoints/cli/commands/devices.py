@@ -148,7 +148,8 @@ def held_moves(me: Me, out: Out) -> None:
         "Source": lambda move: move.source,
         "Held move": lambda move: change(move.campus, move.wanted),
     }
-    out.items(me.held_moves(), columns, "No move is held.")
+    if_none = "No source's move is held. A file with no source lists its own in its report."
+    out.items(me.held_moves(), columns, if_none)
 
 
 @devices.add("list")
