@@ -13,7 +13,7 @@ from bulkjobs.adapters.postgres.device_rows import COLUMNS, WRITTEN
 from bulkjobs.adapters.postgres.job_campuses import JobCampuses
 from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.records import OWN_TENANT, batches
-from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array, as_json
+from bulkjobs.adapters.postgres.transaction import IN_CAMPUSES, Transaction, any_of, array, as_json
 from bulkjobs.adapters.postgres.value_index import (
     BY_SERIAL,
     KEYS,
@@ -28,19 +28,18 @@ from bulkjobs.domain.inventory.fields import JOB_FIELDS, Edit, FieldName, Stamp
 from bulkjobs.domain.inventory.tags import tag_key
 from bulkjobs.domain.text import folded
 
-_IN_CAMPUSES = "coalesce(campus = ANY (%(campuses)s::text[]), true)"
-_VISIBLE = f"FROM bulkjobs.devices WHERE tenant_id = %(tenant)s AND campus <> '' AND {_IN_CAMPUSES}"
+_VISIBLE = f"FROM bulkjobs.devices WHERE tenant_id = %(tenant)s AND campus <> '' AND {IN_CAMPUSES}"
 _DISPUTED = f"""FROM bulkjobs.devices WHERE tenant_id = %(tenant)s AND is_disputed
-    AND serial > %(after)s AND {_IN_CAMPUSES}"""
+    AND serial > %(after)s AND {IN_CAMPUSES}"""
 # In this form the candidates are looked up in order, and only until the page is full.
 _AMONG = f"""FROM (
     SELECT unnest(%(serials)s::text[]) COLLATE "C" AS wanted ORDER BY 1
 ) AS candidates, LATERAL (
     SELECT * FROM bulkjobs.devices WHERE serial = wanted AND tenant_id = %(tenant)s OFFSET 0
-) AS devices WHERE {_IN_CAMPUSES} {{}} ORDER BY wanted"""
+) AS devices WHERE {IN_CAMPUSES} {{}} ORDER BY wanted"""
 _TAGGED = f"""SELECT found.* FROM unnest(%(keys)s::text[]) AS wanted (key), LATERAL (
     SELECT {COLUMNS} FROM bulkjobs.devices
-    WHERE asset_tag_key = key AND tenant_id = %(tenant)s AND {_IN_CAMPUSES} OFFSET 0
+    WHERE asset_tag_key = key AND tenant_id = %(tenant)s AND {IN_CAMPUSES} OFFSET 0
 ) AS found ORDER BY serial"""
 _CONTAINS = f"strpos({folded_text('value')}, %(text)s) > 0"
 _LOCATIONS = f"""

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from bulkjobs.adapters.postgres.changed_devices import ChangedDevices
 from bulkjobs.adapters.postgres.records import LAST_ID, Table, ids_starting_with
-from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array
+from bulkjobs.adapters.postgres.transaction import IN_CAMPUSES, Transaction, any_of, array
 from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.inventory.import_traces import Trace
 from bulkjobs.domain.inventory.imports import Import
@@ -21,9 +21,9 @@ _MARK_SEEN = """
     FROM unnest(%(serials)s::text[], %(times)s::timestamptz[]) AS seen (device, at)
     WHERE serial = device AND tenant_id = %(tenant)s AND source = %(source)s
     AND coalesce(seen_at < at, true)"""
-_HELD = """AND held_campus IS NOT NULL AND (serial, source) > (%(serial)s, %(source)s)
+_HELD = f"""AND held_campus IS NOT NULL AND (serial, source) > (%(serial)s, %(source)s)
     AND (
-        SELECT campus <> held_campus AND coalesce(campus = ANY (%(campuses)s::text[]), true)
+        SELECT campus <> held_campus AND {IN_CAMPUSES}
         FROM bulkjobs.devices WHERE tenant_id = %(tenant)s AND serial = source_records.serial
     ) ORDER BY serial, source LIMIT %(limit)s"""
 

@@ -4,16 +4,15 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 
 from bulkjobs.adapters.postgres.job_campuses import OF_THE_JOB
-from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array
+from bulkjobs.adapters.postgres.transaction import IN_CAMPUSES, Transaction, any_of, array
 from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.answers import Answer
 from bulkjobs.domain.jobs.breakdown import Group
 from bulkjobs.domain.jobs.targets import TargetStatus
 
-_IN_CAMPUSES = "coalesce(campus = ANY (%(campuses)s::text[]), true)"
 _ITS_TARGETS = f"""FROM bulkjobs.targets
-    WHERE tenant_id = %(tenant)s AND job_id = jobs.id AND {_IN_CAMPUSES}"""
+    WHERE tenant_id = %(tenant)s AND job_id = jobs.id AND {IN_CAMPUSES}"""
 _NOTABLE = f"""
     SELECT status, cause, receipt, asking,
            (status = 'running' OR asking) AND %(since)s::timestamptz IS NOT NULL AND coalesce((
@@ -38,7 +37,7 @@ _GROUPS = f"""
         UNION ALL
         SELECT status, NULL, receipt, false, false, many::int, NULL FROM (
             SELECT {_UNTRIED} AS waiting,
-                   (SELECT sum(targets) {OF_THE_JOB} AND {_IN_CAMPUSES})
+                   (SELECT sum(targets) {OF_THE_JOB} AND {IN_CAMPUSES})
                    - (SELECT coalesce(sum(many), 0) FROM noted) AS plain OFFSET 0
         ) AS others, LATERAL (
             VALUES ('pending', NULL, waiting),

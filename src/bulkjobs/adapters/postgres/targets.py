@@ -15,7 +15,7 @@ from bulkjobs.adapters.postgres.job_campuses import JobCampuses
 from bulkjobs.adapters.postgres.pipeline import Row
 from bulkjobs.adapters.postgres.records import Shape, batches
 from bulkjobs.adapters.postgres.target_counts import groups_of
-from bulkjobs.adapters.postgres.transaction import Transaction, any_of, array, as_json
+from bulkjobs.adapters.postgres.transaction import IN_CAMPUSES, Transaction, any_of, array, as_json
 from bulkjobs.domain.access.grants import Campuses
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.jobs.answers import Answer
@@ -29,7 +29,6 @@ _GIVEN_STATE = ", ".join(f"%({name})s" for name in TargetState._fields)
 _NEW_STATE = ", ".join(f"new.{name}" for name in TargetState._fields)
 _COLUMNS = f"position, serial, campus, argument, result, {_STATE}"
 _OF_JOB = "FROM bulkjobs.targets WHERE tenant_id = %(tenant)s AND job_id = %(job)s"
-_IN_CAMPUSES = "coalesce(targets.campus = ANY (%(campuses)s::text[]), true)"
 _IN_STATUSES = "coalesce(status = ANY (%(statuses)s::text[]), true)"
 # The job's id comes from the batch too, so that the whole key is looked up for each position.
 AT_POSITIONS = """(
@@ -74,11 +73,11 @@ _ITS_JOB = "FROM bulkjobs.jobs WHERE tenant_id = %(tenant)s AND id = %(job)s"
 _FIRST = "ORDER BY position LIMIT %(limit)s"
 _PAGE = f"""
     SELECT {_COLUMNS} {_OF_JOB} AND position > %(after)s::int
-    AND {_IN_STATUSES} AND {_IN_CAMPUSES} {_FIRST}"""
+    AND {_IN_STATUSES} AND {IN_CAMPUSES} {_FIRST}"""
 _PAGE_WITHOUT_SUCCESSES = f"""
     SELECT found.* FROM unnest(%(statuses)s::text[]) AS wanted (name), LATERAL (
         SELECT {_COLUMNS} {_OF_JOB} AND notable = wanted.name AND position > %(after)s::int
-        AND {_IN_CAMPUSES} {_FIRST}
+        AND {IN_CAMPUSES} {_FIRST}
     ) AS found
     UNION ALL
     SELECT found.* FROM (
@@ -86,7 +85,7 @@ _PAGE_WITHOUT_SUCCESSES = f"""
         AND untried > 0 AND 'pending' = ANY (%(statuses)s::text[]) OFFSET 0
     ) AS job, LATERAL (
         SELECT {_COLUMNS} {_OF_JOB} AND position > passed
-        AND status = 'pending' AND notable IS NULL AND {_IN_CAMPUSES} {_FIRST}
+        AND status = 'pending' AND notable IS NULL AND {IN_CAMPUSES} {_FIRST}
     ) AS found {_FIRST}"""
 
 

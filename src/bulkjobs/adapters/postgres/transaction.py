@@ -119,7 +119,8 @@ class Transaction:
         pipeline.queue(COMMIT, {})
         # Only an idle session tells autovacuum of its dead rows, so a run must end now and then.
         may_go_on = link.has_fresh_plans and self._database.has_spare_connection
-        if then := then if may_go_on else None:
+        then = then if may_go_on else None
+        if then:
             link.queue_begin(then._opening)
         try:
             opened = pipeline.flush()
@@ -167,6 +168,10 @@ def array(values: Iterable[Any]) -> str:
     JSON quotes the same way, except that a backslash in an array only protects what follows it.
     """
     return "{" + _JSON_ESCAPE.sub(_array_escape, as_json(list(values))[1:-1]) + "}"
+
+
+# With `any_of(campuses)`, so that None lets every campus through.
+IN_CAMPUSES = "coalesce(campus = ANY (%(campuses)s::text[]), true)"
 
 
 def any_of(values: Collection[str] | None) -> str | None:
