@@ -33,18 +33,20 @@ class Batches:
         added = [Change(each.serial, each.campus, ADDED, None, None) for each in devices]
         self.added += added
         self._note_tags(devices)
-        self.note(updates)
+        altered = self.note(updates)
         if self.log and devices:
             self.log.write(added)
             self.uow.source_records.add(records)
             self.uow.devices.add(devices)
         if self.log and updates:
-            self.log.save(updates)
+            self.log.save(updates, altered)
 
-    def note(self, updates: Sequence[Update]) -> None:
+    def note(self, updates: Sequence[Update]) -> list[Change]:
         self.updates += len(updates)
-        self.altered += [change for update in updates for change in update.changes]
+        altered = [change for update in updates for change in update.changes]
+        self.altered += altered
         self._note_tags(u.after for u in updates if u.before.value(_TAG) != u.after.value(_TAG))
+        return altered
 
     def _note_tags(self, devices: Iterable[Device]) -> None:
         """Before they are stored. A tag is looked up once, since every row may say "No tag"."""

@@ -35,12 +35,12 @@ class ImportLog:
         action = "device.undoImport" if self.undoes else "device.import"
         return Act(self.uow.now, self.actor, action, source=self.source, import_id=self.id)
 
-    def save(self, updates: Sequence[Update]) -> None:
-        """With their audit entries, and what an undo needs."""
+    def save(self, updates: Sequence[Update], changes: Sequence[Change]) -> None:
+        """With the audit entries of their changes, and what an undo needs."""
         save_updates(self.uow, updates)
         traces = (Trace.of(self.id, update) for update in updates)
         self.uow.imports.add_traces([trace for trace in traces if trace.before])
-        self.write([change for update in updates for change in update.changes])
+        self.write(changes)
 
     def write(self, changes: Sequence[Change]) -> None:
         if self._after_entry is None:

@@ -55,7 +55,8 @@ def take_in(context: Context, uow: UnitOfWork, grant: Grant, intake: Intake) -> 
     lister = _lister(context, uow, merge, intake)
     log = ImportLog(uow, merge.terms.stamp.job_id, grant.user, merge.terms.source)
     batches = Batches(uow, None if is_dry else log)
-    linking, digest = list(_take_rows(uow, merge, intake, lister, batches)), None
+    linking = list(_take_rows(uow, merge, intake, lister, batches))
+    of_movers, digest = batches.note(merge.moves), None
     if is_dry or options.get("confirm") is not None:
         rows, terms = intake.screened.rows, merge.terms
         udids = [(serial, rows[serial].udid) for serial in linking]
@@ -70,7 +71,7 @@ def take_in(context: Context, uow: UnitOfWork, grant: Grant, intake: Intake) -> 
         if merge.moves or voided:
             # These bear on commands, which have gone on until now.
             uow.exclude_others()
-            log.save(merge.moves)
+            log.save(merge.moves, of_movers)
             void_now(context, uow, lister.connector if lister else NO_CONNECTOR, voided)
         if report.id:
             counts = {name: getattr(report, name) for name in _COUNTS}
@@ -118,7 +119,6 @@ def _take_rows(
                 yield serial
     merge.hold_moves()
     batches.take_from(merge)
-    batches.note(merge.moves)
 
 
 def _shared_ids(rows: Iterable[InventoryRow]) -> set[str]:
