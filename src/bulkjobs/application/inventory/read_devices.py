@@ -84,11 +84,8 @@ def devices(
         wanted = _filter(uow, grant, campus, search, disagree, field, source, retired, values)
         part = _STARTING if not cursor and _comes_in_two_parts(uow, wanted) else _part_in(place)
         wanted, after = wanted._replace(at_start=_PARTS[part]), place.removeprefix(part)
-        inside, skip, rows = (
-            wanted._replace(at_start=False),
-            max(skip, 0),
-            paging.rows_to_read(limit),
-        )
+        inside = wanted._replace(at_start=False)
+        skip, rows = max(skip, 0), paging.rows_to_read(limit)
         starting = uow.devices.count(wanted, skip + 1, after) if skip and wanted.at_start else None
         if starting is not None and starting <= skip:
             part, wanted, after, skip = _INSIDE, inside, "", skip - starting

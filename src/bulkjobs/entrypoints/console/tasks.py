@@ -129,7 +129,8 @@ def tasks_for(app: App, permissions: frozenset[str]) -> dict[str, Task]:
 
 
 def _from_fields(kind: type[Operation]) -> Choice:
-    inputs = [_input(each, get_type_hints(kind)[each.name]) for each in fields(kind)]
+    hints = get_type_hints(kind)
+    inputs = [_input(each, hints[each.name]) for each in fields(kind)]
     per_row = "name" if kind is SetName else None
     return Choice(kind.name, name_of(kind.name), kind, inputs, per_row=per_row)
 
