@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 import bulkjobs
 from tests.integration.console.district import NORTH, downloaded, post, press, rows
+from tests.integration.console.tabs import ChromiumTab
 
 
 def preview(page, serials, location="Room 12"):
@@ -25,8 +26,9 @@ def test_scan_fix_run_filter_retry_and_export(open_as, district):
     page = open_as("tech")
     press(page, "Bulk location updates")
     expect(page.locator("#list")).to_be_focused()
+    tab = ChromiumTab(page)
     for scan in ("C02N001", "co2n002", "C02N003", "C02N001", "NOSUCH9"):
-        page.keyboard.type(scan + "\n")
+        tab.scan(scan)
     expect(page.locator("#count")).to_have_text("2 devices, 1 repeat, 2 unknown")
     page.get_by_label("Location", exact=True).fill("Lib")
     expect(page.locator("#locations option")).to_have_attribute("value", "Library")
