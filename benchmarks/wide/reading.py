@@ -99,7 +99,7 @@ def _(world):
     yield Ways(lambda: world.tech.jobs(limit=20), cli, **both("/jobs"), shows=world.done.id[:8])
 
 
-@FEATURES.add("show a remote job that waits for every device", TENFOLD, "python cli laptop api")
+@FEATURES.add("show a remote job that waits for every device", SAME, "python cli laptop api")
 def _(world):
     job = world.sent.id
     yield Ways(
