@@ -63,12 +63,20 @@ class District:
     @contextmanager
     def client(self, user=None, tenant="lincoln"):
         with httpx2.Client(base_url=self.url, trust_env=False) as client:
-            client.get(self.link(user, tenant) if user else "/sign-in", follow_redirects=True)
+            if user:
+                client.get(self.link(user, tenant), follow_redirects=True)
+            else:  # the one form that a stranger is shown, and with it a CSRF token
+                client.get("/sign-in/link?token=none", headers={"Sec-Fetch-Site": "cross-site"})
             yield client
 
 
+def csrf_token(client):
+    (token,) = (text for name, text in client.cookies.items() if name.startswith("bulkjobs_csrf"))
+    return token
+
+
 def post(client, path, **fields):
-    return client.post(path, data={"csrf": client.cookies["bulkjobs_csrf"], **fields})
+    return client.post(path, data={"csrf": csrf_token(client), **fields})
 
 
 def press(page, name):

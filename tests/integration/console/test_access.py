@@ -1,5 +1,6 @@
 """Every route, as somebody who should see nothing there."""
 
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,7 @@ from playwright.sync_api import expect
 import bulkjobs
 from bulkjobs.application.app import Session
 from bulkjobs.entrypoints.http import create_app
-from tests.integration.console.district import MACS, NORTH, post, press
+from tests.integration.console.district import MACS, NORTH, csrf_token, post, press
 
 SECRETS = ("Laptop N", "Library", "Hidden room", "T-N0", "C02N002", ">C02N003", "MAC02")
 
@@ -80,7 +81,7 @@ def test_a_colleagues_job_does_not_exist(district, job):
 
 def test_no_form_is_taken_without_its_token_or_from_another_site(district, job):
     with district.client("lead") as client:
-        token, trail = client.cookies["bulkjobs_csrf"], district.lead.audit().items
+        token, trail = csrf_token(client), district.lead.audit().items
         paths = [path for method, path, _ in every_request(district, job) if method == "POST"]
         for path in [*paths, "/sign-out", "/sign-in/link"]:
             for csrf, headers in (
@@ -91,6 +92,24 @@ def test_no_form_is_taken_without_its_token_or_from_another_site(district, job):
                 assert client.post(path, data={"csrf": csrf}, headers=headers).status_code == 403
         assert district.lead.audit().items == trail
         assert client.get("/jobs").status_code == 200
+
+
+def test_forms_opened_at_once_by_a_browser_with_no_token_all_work(district):
+    with district.client() as client:
+        client.cookies.clear()
+        client.get(district.link("tech"))
+        tabs = [client.build_request("GET", "/new/location") for _ in range(3)]
+        tokens = [re.search(r'name="csrf" value="(\w+)"', client.send(tab).text)[1] for tab in tabs]
+        for token in tokens:
+            form = {"csrf": token, "list": "C02N001", "location": "Gym"}
+            assert "Update 1 device" in client.post("/new/location", data=form).text
+
+
+def test_a_form_from_another_site_leaves_no_cookie(district):
+    with district.client() as client:
+        client.cookies.clear()  # as a browser withholds them
+        answer = client.post("/sign-out", headers={"Sec-Fetch-Site": "cross-site"})
+    assert (answer.status_code, dict(answer.cookies)) == (403, {})
 
 
 def test_odd_text_in_any_field_is_never_a_fault(district, job):

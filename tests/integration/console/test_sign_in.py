@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import bulkjobs
 from bulkjobs.entrypoints.http import create_app
-from tests.integration.console.district import press
+from tests.integration.console.district import csrf_token, press
 from tests.integration.http.support import serving
 
 
@@ -96,7 +96,7 @@ def test_an_outage_keeps_the_list_signs_nobody_out_and_does_not_name_the_databas
         serving(create_app(cut_off)) as url,
         district.client("tech") as client,
     ):
-        form = {"csrf": client.cookies["bulkjobs_csrf"], "list": "C02N001"}
+        form = {"csrf": csrf_token(client), "list": "C02N001"}
         answer = client.post(f"{url}/new/location", data=form)
         leaving = client.post(f"{url}/sign-out", data=form)
     assert (leaving.status_code, "You are still signed in" in leaving.text) == (503, True)

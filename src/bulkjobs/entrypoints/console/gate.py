@@ -110,9 +110,8 @@ def _sign_in_obstacle(visit: Visit) -> Refusal | None:
 def _forgery_obstacle(visit: Visit) -> Refusal | None:
     """A form from elsewhere is refused outright. Our own, with a stale token, may be resent."""
     sender = visit.request.headers.get("Sec-Fetch-Site")
-    has_token = hmac.compare_digest(
-        visit.text("csrf").encode(errors="replace"), visit.csrf.encode()
-    )
+    sent = visit.text("csrf").encode(errors="replace")
+    has_token = any(hmac.compare_digest(sent, token.encode()) for token in visit.csrf_tokens)
     if sender == "same-origin":
         return None if has_token else Refusal(Code.FORBIDDEN, "This page was open for too long.")
     if has_token and sender in (None, "none"):

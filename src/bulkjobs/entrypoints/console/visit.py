@@ -32,7 +32,7 @@ from bulkjobs.entrypoints.http.service import base_path
 from bulkjobs.entrypoints.serialiser import HTTP_STATUS
 
 PAGE_ROWS = 100
-SIGN_IN, CSRF, _NEWS = "bulkjobs_sign_in", "bulkjobs_csrf", "bulkjobs_news"
+SIGN_IN, _CSRF, _NEWS = "bulkjobs_sign_in", "bulkjobs_csrf", "bulkjobs_news"
 OWN_PAGE = re.compile(r"(/|(/[\w%~-][\w%~.-]*)+)(\?[!-~]*)?", re.ASCII)
 _NEWS_SECONDS = 60
 _PAGES_BACK = 20  # each is a cursor in the address
@@ -168,10 +168,15 @@ class Visit:
         return f"{self.prefix}{path}?{encoded}" if encoded else self.prefix + path
 
     @cached_property
+    def csrf_tokens(self) -> list[str]:
+        """The browser's own random values, one of which each of its forms must repeat."""
+        cookies, start = self.request.cookies.items(), self._cookie_name(_CSRF)
+        held = [value for name, value in cookies if name.startswith(start)]
+        return [token for token in held if re.fullmatch("[0-9a-f]{64}", token)]
+
+    @cached_property
     def csrf(self) -> str:
-        """The browser's own random value, which each of its forms must repeat."""
-        held = self.cookie(CSRF)
-        return held if re.fullmatch("[0-9a-f]{64}", held) else secrets.token_hex(32)
+        return self.csrf_tokens[0] if self.csrf_tokens else secrets.token_hex(32)
 
     def cookie(self, name: str) -> str:
         return self.request.cookies.get(self._cookie_name(name), "")
@@ -213,8 +218,9 @@ class Visit:
             **values,
         )
         response = HTMLResponse(page, HTTP_STATUS[refusal.code] if refusal else 200)
-        if self.cookie(CSRF) != self.csrf:
-            self.set_cookie(response, CSRF, self.csrf)
+        if not self.csrf_tokens and self.csrf in page:
+            # Pages that are asked for at once each make a token, and none may replace another.
+            self.set_cookie(response, f"{_CSRF}_{secrets.token_hex(4)}", self.csrf)
         if news:
             self.set_cookie(response, _NEWS, "", seconds=0)
         return response
