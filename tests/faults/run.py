@@ -107,7 +107,13 @@ class _Storm:
         plan, faults = self._plan, self.faults.copy()
         has_every_kind = len(faults) == sum(map(len, FAMILIES.values()))
         has_faults = not plan.faults or (has_every_kind and faults.total() >= plan.faults)
-        return has_faults and self._targets >= plan.targets and self._elapsed >= plan.seconds
+        has_load = self._targets >= plan.targets and self._elapsed >= plan.seconds
+        return has_faults and has_load and self._has_reached_each_vendor()
+
+    def _has_reached_each_vendor(self) -> bool:
+        """The first jobs may all meet a fault, and a short run could end before the next."""
+        reached = {vendor.kind for vendor in self._rig.vendors if vendor.is_reached()}
+        return reached == {vendor.kind for vendor in self._rig.vendors}
 
     def _inject(self, family: str) -> None:
         """The seed fixes each family's order. What a fault meets is up to the scheduler."""

@@ -49,6 +49,10 @@ class Vendor(FakeVendor):
         with self._lock:
             return [*map(self._as_received, self.commands.values()), *self._changes]
 
+    def is_reached(self) -> bool:
+        """By a command, or by a write where it takes no commands."""
+        return any(not (self.takes and got.values) for got in self.received())
+
     def _link(self, record: Record) -> str:
         """The id by which the product knows it."""
         return record.id
