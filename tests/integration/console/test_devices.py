@@ -176,5 +176,6 @@ def test_a_hosts_own_operation_gets_a_form(page, district, database_url, clock):
         expect(rows(page, "Devices")).to_contain_text(["Library → High A7"])
         page.go_back()
         page.get_by_label("Is high").select_option("No")
+        page.get_by_label("Shelf").fill("-1")
         press(page, "Preview")
-        expect(rows(page, "Devices")).to_contain_text(["Library → Low A7"])
+        expect(rows(page, "Devices")).to_contain_text(["Library → Low A-1"])

@@ -139,4 +139,4 @@ def _value_of(field: Input, text: str) -> object:
         return text not in ("", "No")
     if field.type is float:
         return number(text, field.name)
-    return whole_number(text, field.name) if field.type is int else text
+    return whole_number(text, field.name, signed=True) if field.type is int else text

@@ -12,6 +12,8 @@ from bulkjobs.domain.text import quoted
 
 Carried = TypeVar("Carried")
 
+_WHOLE = re.compile("[0-9]{1,15}|[0-9]{1,3}(,[0-9]{3}){1,4}")  # "2,5" is not 25
+
 
 def carried(shape: TypeAdapter[Carried], text: str) -> Carried:
     try:
@@ -20,10 +22,11 @@ def carried(shape: TypeAdapter[Carried], text: str) -> Carried:
         raise invalid("The form was damaged. Preview the list again.") from None
 
 
-def whole_number(text: str, what: str) -> int:
-    if not re.fullmatch("[0-9]{1,15}", digits := text.strip().replace(",", "")):
+def whole_number(text: str, what: str, *, signed: bool = False) -> int:
+    text = text.strip()
+    if not _WHOLE.fullmatch(text.removeprefix("-") if signed else text):
         raise invalid(f"Type the {what} as a whole number, such as 5.")
-    return int(digits)
+    return int(text.replace(",", ""))
 
 
 def number(text: str, what: str) -> float:
