@@ -3,9 +3,8 @@
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-import httpx2
-
 import bulkjobs
+from tests.integration.http.support import client_of
 
 NORTH = [f"C02N{number:03}" for number in range(1, 121)]
 SOUTH = ["C02S001", "C02S002"]
@@ -62,7 +61,7 @@ class District:
 
     @contextmanager
     def client(self, user=None, tenant="lincoln"):
-        with httpx2.Client(base_url=self.url, trust_env=False) as client:
+        with client_of(self.url) as client:
             if user:
                 client.get(self.link(user, tenant), follow_redirects=True)
             else:  # the one form that a stranger is shown, and with it a CSRF token

@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 import bulkjobs
 from bulkjobs.entrypoints.http import create_app
 from tests.integration.console.district import press
-from tests.integration.http.support import serving
+from tests.integration.http.support import client_of, serving
 
 EMAIL = "Tech@lincoln.example"
 PROGRAM = Path(__file__).parents[3] / ".venv-oidc/bin/oidc-provider-mock"
@@ -53,7 +53,7 @@ def console(district, issuer, monkeypatch):
 
 @pytest.fixture
 def client():
-    with httpx2.Client(trust_env=False) as client:
+    with client_of("") as client:
         yield client
 
 

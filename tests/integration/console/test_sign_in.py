@@ -1,6 +1,5 @@
 import logging
 
-import httpx2
 import pytest
 from fastapi import FastAPI
 from playwright.sync_api import expect
@@ -8,7 +7,7 @@ from playwright.sync_api import expect
 import bulkjobs
 from bulkjobs.entrypoints.http import create_app
 from tests.integration.console.district import csrf_token, press
-from tests.integration.http.support import serving
+from tests.integration.http.support import client_of, serving
 
 
 def test_a_link_works_once_and_reaches_no_log_or_referrer(page, district, caplog):
@@ -39,7 +38,8 @@ def test_a_link_works_once_and_reaches_no_log_or_referrer(page, district, caplog
 def test_a_preview_or_another_site_does_not_use_a_link_up(page, district):
     link = district.link("tech")
     for headers in ({"User-Agent": "Slackbot-LinkExpanding 1.0"}, {"Sec-Purpose": "prefetch"}):
-        assert "bulkjobs_sign_in" not in httpx2.get(link, headers=headers, trust_env=False).cookies
+        with client_of(district.url) as client:
+            assert "bulkjobs_sign_in" not in client.get(link, headers=headers).cookies
     page.goto(f"data:text/html,<a href='{link}'>Open</a>")
     press(page, "Open")
     press(page, "Sign in")
@@ -62,8 +62,8 @@ def test_an_api_token_is_no_sign_in(district):
     ],
 )
 def test_behind_a_tls_proxy_the_cookie_is_secure(district, public_url, name, path):
-    with serving(create_app(district.app, public_url=public_url)) as url:
-        answer = httpx2.get(district.link("tech", url=url), trust_env=False)
+    with serving(create_app(district.app, public_url=public_url)) as url, client_of(url) as client:
+        answer = client.get(district.link("tech", url=url))
     cookie, *attributes = answer.headers["Set-Cookie"].split("; ")
     assert cookie.startswith(f"{name}=")
     assert {"Secure", "HttpOnly", f"Path={path}"} <= set(attributes)
