@@ -14,8 +14,28 @@ def test_hidden_rows_are_left_out_unless_the_box_is_ticked(open_as):
     press(page, "Edit the list")
     page.get_by_text("How to read the list").click()
     page.get_by_label("Include hidden rows").check()
+    press(page, "Preview")
+    expect(page.get_by_role("alert")).to_contain_text("Choose the file again")
     upload(page, book)
     expect(page.get_by_role("button", name="Update 2 devices")).to_be_visible()
+    page.go_back()
+    page.get_by_label("Include hidden rows").uncheck()
+    press(page, "Preview")
+    expect(page.get_by_role("alert")).to_contain_text("Choose the file again")
+
+
+def test_a_file_read_with_options_is_edited_and_previewed_without_choosing_it_again(open_as):
+    page = open_as("tech", "/new/location")
+    page.get_by_label("A location per row").check()
+    page.get_by_text("How to read the list").click()
+    page.get_by_label("Columns").fill("serial=A\nlocation=B")
+    page.get_by_label("Encoding").fill("mac-roman")
+    upload(page, "A,B\nC02N001,Café\n".encode("mac-roman"))
+    press(page, "Edit the list")
+    press(page, "Preview")
+    expect(rows(page, "Devices")).to_contain_text(["Library → Café"])
+    page.reload()
+    expect(rows(page, "Devices")).to_contain_text(["Library → Café"])
 
 
 def test_problems_have_the_sheets_own_lines_and_stay_until_they_are_dropped(open_as):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Self
+from urllib.parse import urlencode
 
 from pydantic import TypeAdapter
 
@@ -22,8 +23,10 @@ from bulkjobs.entrypoints.console.visit import Visit, own_id
 from bulkjobs.entrypoints.guardrails import percentage, wave_sizes
 
 _GUARDRAILS = ("not_before", "deadline", "waves", "stop_at")
-_READING = ("by", "include_hidden", "file_columns", "file_sheet", "file_encoding")
-_COMMON = ("draft", "choice", "list", "upload", "again", "via", "zone", *_GUARDRAILS, *_READING)
+_FILE_OPTIONS = ("include_hidden", "file_columns", "file_sheet", "file_encoding")
+_READING = ("by", *_FILE_OPTIONS)
+_LIST = ("list", "upload", "read_as")
+_COMMON = ("draft", "choice", *_LIST, "again", "via", "zone", *_GUARDRAILS, *_READING)
 _UPLOAD = TypeAdapter(Upload)
 
 
@@ -122,6 +125,7 @@ class Draft:
 
     def take_file(self, visit: Visit) -> None:
         """It replaces the list, unless the form says to add it."""
+        read_as = urlencode({n: text for n in _FILE_OPTIONS if (text := self.typed[n].strip())})
         if file := visit.upload("file"):
             self.box.load(
                 *file,
@@ -131,6 +135,12 @@ class Draft:
                 columns=columns_in(self.typed["file_columns"].splitlines()),
                 sheet=self.typed["file_sheet"].strip() or None,
                 encoding=self.typed["file_encoding"].strip() or None,
+            )
+            self.typed["read_as"] = read_as
+        elif read_as != self.typed["read_as"]:
+            raise invalid(
+                "What you changed under “How to read the list” applies as a file is read. "
+                "Choose the file again, or change it back."
             )
 
 

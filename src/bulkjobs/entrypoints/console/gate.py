@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from bulkjobs.domain.refusals import Code, Refusal, invalid
+from bulkjobs.domain.text import quoted
 from bulkjobs.entrypoints.console.visit import SIGN_IN, Site, Visit
 from bulkjobs.entrypoints.http.limits import MAX_BODY_BYTES, declared_length
 from bulkjobs.entrypoints.http.service import (
@@ -92,7 +93,8 @@ async def _post(visit: Visit, page: Page) -> Response:
     if obstacle and not 0 < (declared_length(visit.request.headers) or 0) <= MAX_BODY_BYTES:
         raise obstacle  # a stranger's large upload is not worth reading
     visit.given = await _read_form(visit)
-    if (obstacle := _forgery_obstacle(visit) or obstacle) is not None:
+    stale = _forgery_obstacle(visit)
+    if (obstacle := obstacle or _other_user_obstacle(visit) or stale) is not None:
         return visit.hold(obstacle)
     handle = partial(page.handler, visit, **visit.request.path_params)
     has_file = any(getattr(part, "filename", None) for part in visit.given.values())
@@ -105,6 +107,16 @@ def _sign_in_obstacle(visit: Visit) -> Refusal | None:
     except Refusal as outage:
         return outage
     return None if visit.rights else Refusal(Code.UNAUTHENTICATED, "Your sign-in has ended.")
+
+
+def _other_user_obstacle(visit: Visit) -> Refusal | None:
+    if not visit.rights or visit.opened_by == visit.who:
+        return None
+    return Refusal(
+        Code.UNAUTHENTICATED,
+        f"This page was opened by {quoted(visit.opened_by)}, and {quoted(visit.who)} has signed "
+        "in since. Sign in as before, or open the page anew.",
+    )
 
 
 def _forgery_obstacle(visit: Visit) -> Refusal | None:

@@ -74,6 +74,15 @@ class Visit:
             note(self.request.scope, tenant=self.me.tenant, user=self.me.user)
             self.rights = self.me.rights()
 
+    @property
+    def who(self) -> str:
+        return f"{self.me.tenant}/{self.me.user}" if self.rights else ""
+
+    @property
+    def opened_by(self) -> str:
+        """A browser's tabs share one sign-in, so each form names the user that it was shown to."""
+        return (self.request.method == "POST" and self.text("opened_by")) or self.who
+
     def may(self, *permissions: str) -> bool:
         """What to offer. Whether it is allowed is for the use case to say."""
         return self.rights is not None and self.rights.lacks(set(permissions)) is None
@@ -99,7 +108,7 @@ class Visit:
     @property
     def typed(self) -> list[tuple[str, str]]:
         """What a page may send again. A connector's secrets never return to the browser."""
-        left_out = ("csrf", "address", "key", "webhook_secret")
+        left_out = ("csrf", "opened_by", "address", "key", "webhook_secret")
         given = self.given.multi_items()
         return [each for each in given if isinstance(each[1], str) and each[0] not in left_out]
 

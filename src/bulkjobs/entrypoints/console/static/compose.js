@@ -11,12 +11,11 @@ function showChosen(form) {
   file.setCustomValidity(tooLarge ? "This file is too large. Save only its serials, and choose that." : "");
 }
 
-async function askAbout(form, changed = {}) {
+function askAbout(form, changed = {}) {
   const body = new FormData(form);
   for (const name of ["file", "upload"]) body.delete(name);
   for (const [name, value] of Object.entries(changed)) body.set(name, value);
-  const { page } = await fetchPage(form.dataset.answers, { method: "POST", body });
-  return page;
+  return postInPlace(form, form.dataset.answers, body);
 }
 
 // One request at a time, and always one more after the last change.

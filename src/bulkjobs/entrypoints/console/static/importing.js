@@ -4,16 +4,13 @@
 function helpImport(form) {
   const report = byId("report");
   let tried; // what the report on show is about, and so all that its button can import
+  let offered; // that report, to press again after signing in
   let isImporting = false;
 
   const say = (id) => report.replaceChildren(byId(id).content.cloneNode(true));
-  const send = async (body) => {
-    const page = await fetchPage(form.action, { method: "POST", body }).then(({ page }) => page, () => null);
-    form.elements.csrf.value = page?.querySelector("[name=csrf]")?.value ?? form.elements.csrf.value;
-    return page;
-  };
+  const send = (body) => postInPlace(form, form.action, body).catch(() => null);
   const show = (page, otherwise) => {
-    const parts = page?.getElementById("report")?.children ?? page?.querySelectorAll("main > .notice[role=alert]");
+    const parts = page?.getElementById("report")?.children ?? page?.querySelectorAll("main > .notice[role=alert], #held > a");
     // An outage can come between the commit and its answer.
     if (parts?.length && !(isImporting && page.querySelector("[data-code=unavailable]"))) report.replaceChildren(...parts);
     else say(otherwise);
@@ -25,16 +22,18 @@ function helpImport(form) {
     const body = (tried = new FormData(form));
     say("reading");
     const page = await send(body);
-    if (tried === body) show(page, "not-read");
+    if (tried !== body) return;
+    show(page, "not-read");
+    offered = [...report.children];
   }
 
   async function confirm(body) {
     body.set("step", "import");
     body.set("confirm", form.elements.confirm.value);
-    body.set("csrf", form.elements.csrf.value);
     form.inert = isImporting = true;
     say("importing");
     show(await send(body), "not-known");
+    if (report.querySelector("[data-code=unauthenticated]")) report.append(...offered);
     form.inert = isImporting = false;
   }
 

@@ -24,8 +24,20 @@ function localiseTimes() {
 
 async function fetchPage(address, options) {
   const response = await fetch(address, options);
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  return { response, page };
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+// Sent with a stale token, a form does nothing, and comes back with a good one.
+async function postInPlace(form, address, body) {
+  const post = () => {
+    body.set("csrf", form.elements.csrf.value);
+    return fetchPage(address, { method: "POST", body });
+  };
+  const page = await post();
+  const held = page.getElementById("held");
+  if (!held || !page.querySelector("[data-code=forbidden]")) return page;
+  form.elements.csrf.value = held.querySelector("[name=csrf]").value;
+  return post();
 }
 
 function announce(text) {
@@ -73,8 +85,9 @@ async function follow() {
   for (let source; (source = document.querySelector("[data-refresh]")); ) {
     await new Promise((resolve) => setTimeout(resolve, pause));
     if (document.hidden) continue;
-    const answer = await fetchPage(source.dataset.refresh).catch(() => null);
-    const regions = [...(answer?.page.querySelectorAll("[data-live]") ?? [])];
+    const page = await fetchPage(source.dataset.refresh).catch(() => null);
+    const isOurs = page?.body.dataset.user === document.body.dataset.user;
+    const regions = isOurs ? [...page.querySelectorAll("[data-live]")] : [];
     sayStale(!regions.length);
     const changed = pressing || regions.map(renew).includes(true);
     pause = changed ? 700 : Math.min(pause * 1.5, 8000);
