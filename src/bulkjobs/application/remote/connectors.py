@@ -11,6 +11,7 @@ from bulkjobs.domain.inventory.fields import job_fields_among
 from bulkjobs.domain.remote.connectors import Connector, certificate_notice
 from bulkjobs.domain.remote.health import Failure
 from bulkjobs.domain.remote.kinds import ConnectorKind, Setting
+from bulkjobs.ports.gateway import ServerStatus
 from bulkjobs.ports.storage import Gate, UnitOfWork
 
 _NO_WEBHOOKS = (
@@ -89,9 +90,9 @@ def test_connector(scope: Scope, name: str) -> ConnectorStatus:
     with scope.transaction() as uow:
         connector = find_connector(uow, name)
     status = scope.context.gateways.open(scope.tenant, connector).probe(connector)
-    if status.push_expires not in (None, connector.push_expires):
+    if _as_tested(connector, status) != connector:
         with scope.transaction(Gate.ADMIT) as uow:
-            connector = replace(find_connector(uow, name), push_expires=status.push_expires)
+            connector = _as_tested(find_connector(uow, name), status)
             save_and_tell(uow, connector)
             uow.commit()
     failures = connector.health.failures
@@ -107,6 +108,12 @@ def test_connector(scope: Scope, name: str) -> ConnectorStatus:
         failures=[failure.sentence for failure in failures],
         ok=not status.missing and not any(failure.is_the_servers for failure in failures),
     )
+
+
+def _as_tested(connector: Connector, status: ServerStatus) -> Connector:
+    health = connector.health if status.missing else connector.health.answered()
+    expires = status.push_expires or connector.push_expires
+    return replace(connector, health=health, push_expires=expires)
 
 
 def find_connector(uow: UnitOfWork, name: str) -> Connector:

@@ -10,12 +10,14 @@ from bulkjobs.domain.times import in_words
 
 
 class Activity(StrEnum):
+    SEND = "send"
     PUSH = "push"
     POLL = "poll"
     SYNC = "sync"
 
 
 _WHAT = {
+    Activity.SEND: "Sending",
     Activity.PUSH: "Waking devices",
     Activity.POLL: "Reading results",
     Activity.SYNC: "The sync",
@@ -23,7 +25,7 @@ _WHAT = {
 _STEPS = {
     Cause.PUSH_FAILED: "Check its push certificate and its log, then retry the waiting jobs.",
     Cause.PUSH_REJECTED: "That device may have been wiped, or left the MDM server.",
-    Cause.KEY_REFUSED: "Check that it is still valid, and what it may read.",
+    Cause.KEY_REFUSED: "Check that it is still valid, and what it may do.",
 }
 
 
@@ -62,7 +64,11 @@ class Health:
     def synced(self, now: datetime, trouble: str | None) -> "Health":
         if trouble:
             return self.after(Activity.SYNC, Failure(Activity.SYNC, now, None, trouble))
-        return replace(self.after(Activity.SYNC, None), last_sync=now)
+        return replace(self.answered().after(Activity.SYNC, None), last_sync=now)
+
+    def answered(self) -> "Health":
+        """The server has taken the key. The next send, which would show it, may be weeks away."""
+        return self.after(Activity.SEND, None)
 
     def paused(self, until: datetime) -> "Health":
         return replace(self, paused_until=max(until, self.paused_until or until))

@@ -1,6 +1,9 @@
 from dataclasses import replace
 
+import pytest
+
 from bulkjobs import Restart
+from bulkjobs.adapters.memory.mishaps import Mishap
 from bulkjobs.ports.storage import Gate
 
 
@@ -23,3 +26,22 @@ def test_everyone_sees_that_a_sync_fails_and_only_those_with_every_campus_see_wh
     told, whole = (str(me.diagnose(job.id).findings) for me, job in jobs.items())
     assert ("sync_failed" in told, "South" in told, "South" in whole) == (True, False, True)
     assert school.tech.connector_states()[0].paused_until > school.later(minutes=4)
+
+
+@pytest.mark.parametrize("proof", ["send", "sync", "test"])
+def test_a_failed_send_shows_until_the_server_takes_the_key_again(school, proof):
+    school.fleet.mishaps.append(Mishap.UNREACHED)
+    school.tech.submit(Restart(), ["N1"])
+    school.app.run_until_idle()
+    [trouble] = school.tech.connector_states()[0].troubles
+    assert "Sending has failed" in trouble
+    assert "could not be reached" in trouble
+
+    if proof == "send":
+        school.tech.submit(Restart(), ["N2"])
+        school.app.run_until_idle()
+    elif proof == "sync":
+        school.admin.sync_connector("mdm")
+    else:
+        assert school.admin.test_connector("mdm").ok
+    assert school.tech.connector_states()[0].troubles == []
