@@ -76,7 +76,10 @@ def read_list(
     layout = Layout(data, encoding, sheet)
     layout.vocabulary = Vocabulary(columns, setting, scans=by is By.EITHER)
     key = _TAG if by is By.ASSET_TAG else "serial"
-    if by is By.EITHER and value != _TAG and not layout.has(key) and layout.has(_TAG):
+    if value != _TAG and not layout.has(key) and layout.has(_TAG):
+        if by is By.SERIAL:
+            problem = f"{layout.no_column(key).message} Or name the devices by their asset tags."
+            raise invalid(problem, Hint(option="by", value="asset-tag"), field=key)
         key = _TAG
     if key in setting:  # so `New Tag` is not what the devices are known by
         setting.remove(key)

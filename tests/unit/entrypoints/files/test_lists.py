@@ -144,3 +144,12 @@ def test_the_tags_that_name_the_devices_are_not_set(by):
 )
 def test_by_either_takes_serials_and_tags(text):
     assert serials(text, by="either") == ["Q1", "T2"]
+
+
+@pytest.mark.parametrize("value", [None, "location", EVERY_FIELD])
+def test_a_sheet_with_tags_and_no_serials_is_told_how_to_go_by_tag(value):
+    sheet = "Asset tag,Room\nT-1001,Lab\n"
+    with pytest.raises(Refusal, match=r"no serial column.*Asset tag, Room") as refused:
+        read_list(sheet, value)
+    hint = refused.value.hint
+    assert entries(sheet, value, **{hint.option: hint.value})[0].serial == "T-1001"
