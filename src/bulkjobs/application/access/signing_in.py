@@ -14,8 +14,8 @@ from bulkjobs.ports.storage import Gate, UnitOfWork
 
 _LONGEST_TOKEN = timedelta(days=3_650)
 _NOT_VALID = {
-    Kind.TOKEN: "The token is missing, wrong, expired or revoked. Ask your operator for one.",
-    Kind.LINK: "This link has been used or has expired. Ask your operator for a new one.",
+    Kind.TOKEN: "The token is missing, wrong, expired or revoked. Ask your administrator for one.",
+    Kind.LINK: "This link has been used or has expired. Ask your administrator for a new one.",
     Kind.SIGN_IN: "Your sign-in has ended. Sign in again.",
 }
 
@@ -92,7 +92,9 @@ def sign_in_by_email(scope: Scope, email: str) -> Issued:
             # Only ASCII is folded: other letters can fold into somebody else's address.
             if user.active and user.email == email.encode(errors="replace").lower().decode():
                 return _sign_in(uow, user.name)
-    raise Refusal(Code.FORBIDDEN, "No active user has your email. Ask your operator to add it.")
+    raise Refusal(
+        Code.FORBIDDEN, "No active user has your email. Ask your administrator to add it."
+    )
 
 
 def redeem_link(context: Context, secret: str) -> Issued:

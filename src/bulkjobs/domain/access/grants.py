@@ -61,10 +61,10 @@ class Grant:
             case None:
                 return
             case Cause.USER_INACTIVE:
-                problem = f"The user {quoted(self.user)} is inactive. Ask your operator for access."
+                problem = f"The user {quoted(self.user)} is inactive. Ask your administrator."
             case Cause.PERMISSION_REVOKED:
                 missing = " and ".join(sorted(needed - self.permissions))
-                problem = f"The user {quoted(self.user)} lacks {missing}. Ask your operator for it."
+                problem = f"The user {quoted(self.user)} lacks {missing}. Ask your administrator."
             case _:
                 problem = "The Assets module is off. Ask your operator to turn it on."
         raise Refusal(Code.FORBIDDEN, problem)

@@ -106,7 +106,7 @@ class Provider:
             raise Refusal(
                 Code.FORBIDDEN,
                 "Your identity provider does not vouch for this account's email address. "
-                "Use your work account, or ask your operator.",
+                "Use your work account, or ask your administrator.",
             )
         return email
 

@@ -193,8 +193,7 @@ def _next_steps(job: JobView) -> Iterator[tuple[str, str]]:
     elif counts.running:
         yield "Wait for the answers", f"jobs wait {name}"
     elif not job.finished_at:
-        key = ", with the connector's key" if job.remote else ""
-        yield f"A worker will run it, or you can here{key}", f"jobs wait {name}"
+        yield "A worker will run it. To see it through", f"jobs wait {name}"
 
 
 def show_diagnosis(out: Output, diagnosis: Diagnosis) -> None:
