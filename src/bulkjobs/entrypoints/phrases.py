@@ -48,6 +48,8 @@ def caveat(job: JobView) -> str | None:
         return f"with {job.counts.hidden:,} out of sight"
     if job.cancel and not job.cancel.stopped:
         return "despite the cancel"
+    if job.partly_superseded and job.all_succeeded:
+        return f"with {job.partly_superseded:,} only partly changed"
     return None
 
 

@@ -158,3 +158,13 @@ def test_an_import_is_refused_if_it_would_no_longer_do_what_its_dry_run_showed(
     press(page, "Import this file")
     expect(page.get_by_role("alert")).to_contain_text("Preview it again")
     assert district.lead.device("C02N001").location == "Gym"
+
+
+def test_an_undo_that_leaves_a_field_to_a_later_job_says_so(open_as, district):
+    me, hand_out = district.lead, {"location": "Room 1", "assigned_to": "Pupil"}
+    district.admin.configure(limits={"sweep_targets": 2})
+    first = me.run(me.submit(bulkjobs.SetFields(hand_out), NORTH[:7]).id)
+    me.run(me.submit(bulkjobs.SetFields({"assigned_to": "Later"}), NORTH[1:4]).id)
+    page = open_as("lead", f"/jobs/{me.run(me.undo(first.id).id).id}")
+    expect(page.get_by_role("heading", name="Completed with 3 only partly changed")).to_be_visible()
+    expect(page.get_by_text("A later job has changed some of these fields")).to_be_visible()

@@ -140,6 +140,7 @@ def _view(
         counts=counts,
         completion=1.0 if job.all_succeeded else counts.succeeded / job.size,
         all_succeeded=job.all_succeeded,
+        partly_superseded=job.state.partly_superseded,
         remote=job.remote,
         receipts=receipts,
         warnings=(),

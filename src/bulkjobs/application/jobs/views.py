@@ -55,6 +55,7 @@ class JobView:
     counts: Counts
     completion: float
     all_succeeded: bool  # every device that was submitted, the hidden ones too
+    partly_superseded: int  # devices that succeeded, but on which a later job keeps some field
     remote: bool
     receipts: ReceiptCounts | None  # for a remote job, except in a list of jobs
     warnings: Sequence[str]

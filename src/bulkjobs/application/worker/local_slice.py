@@ -104,6 +104,9 @@ def _run(context: Context, relay: Relay, due: DueJob, spent: int, attempt: _Try)
                 uow.devices.save_field(name, job.intent, edits)
             uow.audit.append(applied.audit)
             locked.update(applied.changes)
+            if more := applied.partly_superseded:
+                so_far = job.state.partly_superseded
+                locked.job = locked.job.with_state(partly_superseded=so_far + more)
 
         locked.job = locked.job.with_state(reached=reached)
         done = Slice.of(uow, job, locked.save(), len(targets), share)

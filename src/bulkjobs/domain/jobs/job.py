@@ -92,6 +92,7 @@ class JobState(NamedTuple):
     cancel_took_effect: bool = False
     cancel: Cancel | None = None  # kept even if it came too late to stop anything
     undone_by: str | None = None
+    partly_superseded: int = 0  # targets that succeeded, but left a field to a later job
     again_at: datetime | None = None  # when a retry last said that it meant to send a second copy
     database: str | None = None  # the identity of the database that last saw a remote job
     rests_until: datetime | None = None  # while its connectors are paused, or polled enough

@@ -22,6 +22,12 @@ class Applied(NamedTuple):
     edits: dict[FieldName, dict[str, Edit]]  # then by serial
     audit: list[AuditEntry]
 
+    @property
+    def partly_superseded(self) -> int:
+        return sum(
+            len(alike) for alike, _, result in self.changes if "superseded" in (result or ())
+        )
+
 
 def apply(
     job: Job,

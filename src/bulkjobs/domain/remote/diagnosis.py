@@ -205,6 +205,8 @@ class Symptoms:
         for cause in _NOT_DONE:
             count = sum(group.many for group in cancelled if group.cause is cause)
             yield Finding(cause, count, f"{cause.sentence} Start a new job if it is still wanted.")
+        advice = "A later job has changed some of these fields, which keep its values."
+        yield Finding("partly_superseded", self.job.state.partly_superseded, advice)
         if not self.job.all_succeeded:
             yield Finding("hidden", self.job.size - self._count(bool), _HIDDEN)
 

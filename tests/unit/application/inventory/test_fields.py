@@ -102,6 +102,9 @@ def test_the_last_intent_wins_field_by_field(school):
     device = school.tech.device("N1")
     assert (device.location, device.assigned_to) == ("Room 1", "Later")
     assert school.target(old).result["superseded"] == ["assigned_to"]
+    assert school.tech.job(old.id).partly_superseded == 1
+    [finding] = school.tech.diagnose(old.id).findings
+    assert (finding.code, finding.count) == ("partly_superseded", 1)
 
 
 def test_every_bad_cell_comes_in_one_refusal(school):

@@ -63,7 +63,7 @@ def export(visit: Visit, job_id: str) -> Response:
 def show_job(visit: Visit, job_id: str, refusal: Refusal | None = None) -> Response:
     me, filters = visit.me, _filters(visit)
     job = me.job(job_id)
-    is_clean = job.all_succeeded and not job.warnings
+    is_clean = job.all_succeeded and not (job.warnings or job.partly_superseded)
     write_backs = write_backs_of(me, job)
     titles = {each.name: each.title for each in me.connector_states()} if write_backs else {}
     may_run = visit.may(*_permissions_for(visit, job))

@@ -13,7 +13,7 @@ ALTER TABLE bulkjobs.devices
 
 ALTER TABLE bulkjobs.campuses ADD former_names text[] NOT NULL DEFAULT '{}';
 ALTER TABLE bulkjobs.audit ADD source text, ADD import_id uuid;
-ALTER TABLE bulkjobs.jobs ADD undone_by uuid;
+ALTER TABLE bulkjobs.jobs ADD undone_by uuid, ADD partly_superseded integer NOT NULL DEFAULT 0;
 
 CREATE TABLE bulkjobs.handovers (
     tenant_id text COLLATE "C" REFERENCES bulkjobs.tenants,
