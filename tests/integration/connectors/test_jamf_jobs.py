@@ -79,6 +79,27 @@ def test_rooms_cost_a_request_each_and_a_retry_touches_only_what_failed(district
     assert district.sync().unchanged == 67
 
 
+@pytest.mark.parametrize("proof", ["send", "test"])
+def test_a_key_that_reads_but_may_not_write_stays_unhealthy_through_a_sync(district, jamf, proof):
+    records = jamf.populate(3)
+    district.sync()
+    jamf.privileges.remove("Update Computers")
+    [written] = district.run(bulkjobs.SetLocation("Lab"), records).write_backs
+    district.sync()
+    assert not district.admin.test_connector("jamf").ok
+    [trouble] = district.me.connector_states()[0].troubles
+    assert "Sending has failed" in trouble
+    assert "refused the connector's key" in trouble
+
+    jamf.privileges.add("Update Computers")
+    if proof == "send":
+        district.me.retry(written)
+        district.wait(seconds=1)
+    else:
+        assert district.admin.test_connector("jamf").ok
+    assert district.me.connector_states()[0].troubles == []
+
+
 @both_ways
 def test_clearing_succeeds_only_if_the_record_shows_it(district, jamf):
     records = [jamf.add(platform=each, location="Hall") for each in ("macos", "ios")]

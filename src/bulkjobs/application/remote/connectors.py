@@ -111,7 +111,7 @@ def test_connector(scope: Scope, name: str) -> ConnectorStatus:
 
 
 def _as_tested(connector: Connector, status: ServerStatus) -> Connector:
-    health = connector.health if status.missing else connector.health.answered()
+    health = connector.health if status.missing else connector.health.able_to_send()
     expires = status.push_expires or connector.push_expires
     return replace(connector, health=health, push_expires=expires)
 

@@ -95,12 +95,13 @@ class Sender:
             self._log(error)
             return [(attempt, SendResult(SendOutcome.UNKNOWN)) for attempt in attempts]
         for sent in results:
-            if sent.outcome is SendOutcome.QUEUED:
+            cause = sent.receipt.cause if sent.receipt else sent.cause
+            if cause in (Cause.KEY_REFUSED, Cause.SERVER_UNREACHABLE):
+                self.outcomes.add(Activity.SEND, cause)
+            elif sent.outcome is SendOutcome.QUEUED:
                 self.outcomes.add(Activity.SEND, None)
                 self.outcomes.add(Activity.PUSH, sent.push_failure)
-            elif sent.cause in (Cause.KEY_REFUSED, Cause.SERVER_UNREACHABLE):
-                self.outcomes.add(Activity.SEND, sent.cause)
-            elif sent.outcome is SendOutcome.DEFERRED and sent.cause is Cause.SERVER_BUSY:
+            elif sent.outcome is SendOutcome.DEFERRED and cause is Cause.SERVER_BUSY:
                 self.outcomes.throttled(sent.wait)
         return reports
 

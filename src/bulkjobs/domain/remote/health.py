@@ -64,10 +64,13 @@ class Health:
     def synced(self, now: datetime, trouble: str | None) -> "Health":
         if trouble:
             return self.after(Activity.SYNC, Failure(Activity.SYNC, now, None, trouble))
-        return replace(self.answered().after(Activity.SYNC, None), last_sync=now)
+        health = replace(self.after(Activity.SYNC, None), last_sync=now)
+        # A sync shows that the server is back, but not that a key which reads may also send.
+        sending = self.failure(Activity.SEND)
+        return health if sending and sending.cause is Cause.KEY_REFUSED else health.able_to_send()
 
-    def answered(self) -> "Health":
-        """The server has taken the key. The next send, which would show it, may be weeks away."""
+    def able_to_send(self) -> "Health":
+        """For other proof than the next send, which may be weeks away."""
         return self.after(Activity.SEND, None)
 
     def paused(self, until: datetime) -> "Health":

@@ -29,7 +29,7 @@ def test_everyone_sees_that_a_sync_fails_and_only_those_with_every_campus_see_wh
 
 
 @pytest.mark.parametrize("proof", ["send", "sync", "test"])
-def test_a_failed_send_shows_until_the_server_takes_the_key_again(school, proof):
+def test_a_send_that_met_no_server_shows_until_the_server_answers_again(school, proof):
     school.fleet.mishaps.append(Mishap.UNREACHED)
     school.tech.submit(Restart(), ["N1"])
     school.app.run_until_idle()
