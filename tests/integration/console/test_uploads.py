@@ -38,6 +38,22 @@ def test_a_file_read_with_options_is_edited_and_previewed_without_choosing_it_ag
     expect(rows(page, "Devices")).to_contain_text(["Library → Café"])
 
 
+def test_a_list_typed_over_a_file_is_free_of_how_the_file_was_read(open_as):
+    page = open_as("tech", "/new/location")
+    page.get_by_label("Location", exact=True).fill("Gym")
+    page.get_by_text("How to read the list").click()
+    page.get_by_label("Columns").fill("serial=B")
+    upload(page, b"A,B\n1,C02N001\n")
+    press(page, "Edit the list")
+    page.locator("#list").fill("C02N002\nC02N003")
+    page.get_by_label("Columns").fill("serial=A")
+    press(page, "Preview")
+    expect(page.get_by_role("alert")).to_contain_text("apply only to a file")
+    page.get_by_label("Columns").clear()
+    press(page, "Preview")
+    expect(page.get_by_role("button", name="Update 2 devices")).to_be_visible()
+
+
 def test_problems_have_the_sheets_own_lines_and_stay_until_they_are_dropped(open_as):
     page = open_as("tech", "/new/location")
     page.get_by_label("A location per row").check()

@@ -55,6 +55,10 @@ class ListBox:
             for entry in entries
         ]
 
+    def is_from_file(self) -> bool:
+        """Whether any of the file's rows is still in the list."""
+        return any(0 < (entry.line or 0) <= self.upload.last_line for entry in self.entries())
+
     def so_far(self) -> list[Entry]:
         """Of a list that is still being made, whose values may be yet to come."""
         try:
