@@ -168,3 +168,7 @@ def test_an_undo_that_leaves_a_field_to_a_later_job_says_so(open_as, district):
     page = open_as("lead", f"/jobs/{me.run(me.undo(first.id).id).id}")
     expect(page.get_by_role("heading", name="Completed with 3 only partly changed")).to_be_visible()
     expect(page.get_by_text("A later job has changed some of these fields")).to_be_visible()
+    marked = rows(page, "The result for each device").filter(has_text="left to a later job")
+    expect(marked).to_contain_text(NORTH[1:4])
+    expect(marked).to_contain_text(["Assigned to: left to a later job"] * 3)
+    expect(marked).to_have_count(3)

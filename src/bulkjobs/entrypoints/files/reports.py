@@ -36,6 +36,10 @@ def _values(target: TargetView) -> str | None:
     return dumps(result["values"]) if "values" in result else None
 
 
+def _superseded(target: TargetView) -> str | None:
+    return " ".join((target.result or {}).get("superseded", ())) or None
+
+
 _PLACE = _attributes("name", "campus", "location")
 # Scripts may count columns, so these stay first, and those of later fields follow them.
 _DEVICE: Columns = {
@@ -135,7 +139,8 @@ def _local_columns(job: JobView) -> Columns:
         for name in names
         for side in ("before", "after")
     }
-    return {**_TARGET, **changes, **_PLACE}
+    left = {"superseded": _superseded} if len(names) > 1 else {}
+    return {**_TARGET, **changes, **left, **_PLACE}
 
 
 def export_disagreements(me: Session, **filters: Any) -> Export:

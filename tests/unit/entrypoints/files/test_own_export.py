@@ -148,6 +148,15 @@ def test_a_job_on_several_fields_exports_a_pair_of_columns_for_each(me, stocked)
     assert (second["location_after"], second["assigned_to_after"]) == ("Gym", "")
 
 
+def test_a_jobs_export_names_the_fields_that_it_left_to_a_later_job(me, stocked):
+    hand_out = {"location": "Lab", "assigned_to": "Pat", "notes": "New"}
+    job = set_fields(me, dict.fromkeys(["Q1", "004217"], hand_out))
+    set_fields(me, {"Q1": {"assigned_to": "Later", "notes": "Cracked"}})
+    undo = me.run(me.undo(job.id).id)
+    left = [row["superseded"] for row in table(reports.export_job(me, undo.id))]
+    assert left == ["assigned_to notes", ""]
+
+
 def test_disagreements_changes_stocktakes_and_retirements_export(me, stocked):
     me.import_devices([InventoryRow("Q1", "Other", location="Gym")], source="assets")
     assert written(reports.export_disagreements(me, field="location")).splitlines()[1:] == [
