@@ -6,9 +6,28 @@ from bulkjobs.domain.jobs.tally import Tally
 from tests.contract.records import NOW, ODD_TEXTS, at, command, finished_job, job, job_id, numbers
 
 EVENTFUL = JobState(
-    JobStatus.RUNNING, Hold.PAUSED, at(1), None, 3, 5, Pause.FAILURES, 4, 2, True, "bo", True,
-    True, Cancel("bo", at(2), 1, 0, Cause.REJECTED), job_id(7), at(3), "database 1",
-)  # fmt: skip
+    status=JobStatus.RUNNING,
+    hold=Hold.PAUSED,
+    wake_at=at(1),
+    reached=3,
+    released=5,
+    pause=Pause.FAILURES,
+    excused_outcomes=4,
+    excused_failures=2,
+    needs_approval=True,
+    approver="bo",
+    cancel_asked=True,
+    cancel_took_effect=True,
+    cancel=Cancel("bo", at(2), 1, 0, Cause.REJECTED),
+    undone_by=job_id(7),
+    partly_superseded=6,
+    again_at=at(3),
+    database="database 1",
+    rests_until=at(4),
+    write_backs=(job_id(8), job_id(9)),
+    sponsor="cy",
+    told=frozenset({"failed", "paused"}),
+)
 
 
 def test_a_job_comes_back_as_it_was_added(store):
