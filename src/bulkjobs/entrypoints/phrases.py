@@ -48,7 +48,7 @@ def caveat(job: JobView) -> str | None:
         return f"with {job.counts.hidden:,} out of sight"
     if job.cancel and not job.cancel.stopped:
         return "despite the cancel"
-    if job.partly_superseded and job.all_succeeded:
+    if job.partly_superseded:
         return f"with {job.partly_superseded:,} only partly changed"
     return None
 

@@ -27,6 +27,14 @@ def test_a_hand_out_of_rooms_and_pupils_is_one_job_and_one_undo(cli, file):
     assert f"job {undo['id'][:8]}" in cli("jobs show", job["id"]).out
 
 
+def test_an_undo_tells_of_partly_changed_devices_beside_those_left_alone(cli, file):
+    sheet = file("Serial,Room,Student", "ZZ001,7B,Pat", "ZZ002,7B,Lee", "ZZ003,7C,Kim")
+    job = cli.json(f"set --rows {sheet}")
+    later = file("Serial,Room,Student", "ZZ001,,Ash", "ZZ002,8A,Sam")
+    cli(f"set --rows {later}")
+    assert "completed with 1 only partly changed" in cli("jobs undo", job["id"], status=3).out
+
+
 def test_a_field_is_set_found_cleared_and_released(cli, file):
     assert "set status 'In repair'" in cli("set status 'In repair' ZZ001 ZZ002").out
     cli("set assigned-to --rows", file("Serial,Room,Pupil", "ZZ002,Gym,Pat"))
