@@ -46,7 +46,6 @@ def test_a_list_typed_over_a_file_is_free_of_how_the_file_was_read(open_as):
     upload(page, b"A,B\n1,C02N001\n")
     press(page, "Edit the list")
     page.locator("#list").fill("C02N002\nC02N003")
-    page.get_by_label("Columns").fill("serial=A")
     press(page, "Preview")
     expect(page.get_by_role("alert")).to_contain_text("apply only to a file")
     page.get_by_label("Columns").clear()

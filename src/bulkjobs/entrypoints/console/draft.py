@@ -136,17 +136,16 @@ class Draft:
                 sheet=self.typed["file_sheet"].strip() or None,
                 encoding=self.typed["file_encoding"].strip() or None,
             )
-        elif read_as != self.typed["read_as"]:
-            if self.box.is_from_file():
-                raise invalid(
-                    "What you changed under “How to read the list” applies as a file is read. "
-                    "Choose the file again, or change it back."
-                )
-            if read_as:
-                raise invalid(
-                    "Columns, sheet, encoding and hidden rows apply only to a file. "
-                    "Choose one, or clear them under “How to read the list”."
-                )
+        elif read_as != self.typed["read_as"] and self.box.is_from_file():
+            raise invalid(
+                "What you changed under “How to read the list” applies as a file is read. "
+                "Choose the file again, or change it back."
+            )
+        elif read_as and not self.box.is_from_file():
+            raise invalid(
+                "Columns, sheet, encoding and hidden rows apply only to a file. "
+                "Choose one, or clear them under “How to read the list”."
+            )
         self.typed["read_as"] = read_as
 
 
