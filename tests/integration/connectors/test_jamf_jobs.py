@@ -79,24 +79,30 @@ def test_rooms_cost_a_request_each_and_a_retry_touches_only_what_failed(district
     assert district.sync().unchanged == 67
 
 
-@pytest.mark.parametrize("proof", ["send", "test"])
-def test_a_key_that_reads_but_may_not_write_stays_unhealthy_through_a_sync(district, jamf, proof):
+@pytest.mark.parametrize("end", ["a send", "a new key", "a week"])
+def test_no_read_and_no_outage_hides_that_the_key_may_not_send(district, jamf, end):
     records = jamf.populate(3)
     district.sync()
-    jamf.privileges.remove("Update Computers")
-    [written] = district.run(bulkjobs.SetLocation("Lab"), records).write_backs
+    jamf.privileges.remove("Send Computer Restart Command")
+    job = district.run(bulkjobs.Restart(), records)
+    jamf.go_down()
+    district.run(bulkjobs.SetLocation("Lab"), records[:1])
+    jamf.come_up()
+    assert len(district.me.connector_states()[0].troubles) == 2
     district.sync()
     assert not district.admin.test_connector("jamf").ok
     [trouble] = district.me.connector_states()[0].troubles
-    assert "Sending has failed" in trouble
     assert "refused the connector's key" in trouble
 
-    jamf.privileges.add("Update Computers")
-    if proof == "send":
-        district.me.retry(written)
-        district.wait(seconds=1)
+    if end == "a send":
+        jamf.privileges.add("Send Computer Restart Command")
+        district.me.retry(job.id)
+        district.app.run_until_idle()
+    elif end == "a new key":
+        district.admin.set_connector("jamf", key="another")
     else:
-        assert district.admin.test_connector("jamf").ok
+        district.clock.advance(days=7)
+        district.sync()
     assert district.me.connector_states()[0].troubles == []
 
 

@@ -18,7 +18,7 @@ from bulkjobs.domain.jobs.targets import UNRESOLVED
 from bulkjobs.domain.refusals import Code, Hint, Refusal, invalid
 from bulkjobs.domain.remote import connectors as rules
 from bulkjobs.domain.remote.connectors import Connector
-from bulkjobs.domain.remote.health import Health
+from bulkjobs.domain.remote.health import Activity, Health
 from bulkjobs.domain.remote.kinds import ConnectorKind
 from bulkjobs.domain.text import counted, listing, quoted
 from bulkjobs.domain.times import checked_time
@@ -123,6 +123,8 @@ def _changed(scope: Scope, uow: UnitOfWork, old: Connector, options: ConnectorOp
         new = replace(new, writes=rules.checked_writes(writes, kind))
     if (every := options.get("sync_every")) is not None:
         new = replace(new, sync_seconds=rules.checked_interval(every))
+    if options.get("key") or options.get("key_env") or new.settings != old.settings:
+        new = replace(new, health=new.health.after(Activity.SEND, None))  # that was the old key's
     if list(new.urls(kind)) != list(old.urls(kind)):
         new = replace(new, sealed_key=None, sealed_webhook_secret=None, health=Health())
         if scope.administrator:  # who may not send the operator's secrets anywhere new

@@ -90,9 +90,9 @@ def test_connector(scope: Scope, name: str) -> ConnectorStatus:
     with scope.transaction() as uow:
         connector = find_connector(uow, name)
     status = scope.context.gateways.open(scope.tenant, connector).probe(connector)
-    if _as_tested(connector, status) != connector:
+    if _as_tested(connector, status, uow.now) != connector:
         with scope.transaction(Gate.ADMIT) as uow:
-            connector = _as_tested(find_connector(uow, name), status)
+            connector = _as_tested(find_connector(uow, name), status, uow.now)
             save_and_tell(uow, connector)
             uow.commit()
     failures = connector.health.failures
@@ -110,10 +110,9 @@ def test_connector(scope: Scope, name: str) -> ConnectorStatus:
     )
 
 
-def _as_tested(connector: Connector, status: ServerStatus) -> Connector:
-    health = connector.health if status.missing else connector.health.able_to_send()
+def _as_tested(connector: Connector, status: ServerStatus, now: datetime) -> Connector:
     expires = status.push_expires or connector.push_expires
-    return replace(connector, health=health, push_expires=expires)
+    return replace(connector, health=connector.health.answered(now), push_expires=expires)
 
 
 def find_connector(uow: UnitOfWork, name: str) -> Connector:

@@ -10,6 +10,7 @@ from bulkjobs.application.outbox import save_and_tell
 from bulkjobs.domain.causes import Cause
 from bulkjobs.domain.remote.connectors import Connector
 from bulkjobs.domain.remote.health import Activity, Failure, Health
+from bulkjobs.domain.remote.messages import SendOutcome, SendResult
 from bulkjobs.ports.storage import Gate, UnitOfWork
 
 
@@ -23,6 +24,20 @@ class Outcomes:
 
     def add(self, activity: Activity, failure: Cause | None) -> None:
         self._heard[activity].append(failure)
+
+    def sent(self, result: SendResult) -> None:
+        cause = result.receipt.cause if result.receipt else result.cause
+        if cause is Cause.SERVER_UNREACHABLE:
+            self.add(Activity.REACH, cause)
+        elif cause is Cause.KEY_REFUSED:
+            self.add(Activity.REACH, None)
+            self.add(Activity.SEND, cause)
+        elif result.outcome is SendOutcome.QUEUED:
+            self.add(Activity.REACH, None)
+            self.add(Activity.SEND, None)
+            self.add(Activity.PUSH, result.push_failure)
+        elif result.outcome is SendOutcome.DEFERRED and cause is Cause.SERVER_BUSY:
+            self.throttled(result.wait)
 
     def throttled(self, wait: timedelta) -> None:
         self.pause = max(self.pause, wait)

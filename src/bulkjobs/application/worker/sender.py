@@ -95,14 +95,7 @@ class Sender:
             self._log(error)
             return [(attempt, SendResult(SendOutcome.UNKNOWN)) for attempt in attempts]
         for sent in results:
-            cause = sent.receipt.cause if sent.receipt else sent.cause
-            if cause in (Cause.KEY_REFUSED, Cause.SERVER_UNREACHABLE):
-                self.outcomes.add(Activity.SEND, cause)
-            elif sent.outcome is SendOutcome.QUEUED:
-                self.outcomes.add(Activity.SEND, None)
-                self.outcomes.add(Activity.PUSH, sent.push_failure)
-            elif sent.outcome is SendOutcome.DEFERRED and cause is Cause.SERVER_BUSY:
-                self.outcomes.throttled(sent.wait)
+            self.outcomes.sent(sent)
         return reports
 
     def _wake(self, batch: Sequence[Attempt]) -> list[tuple[Attempt, Cause | None]]:

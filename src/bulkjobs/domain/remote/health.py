@@ -10,13 +10,15 @@ from bulkjobs.domain.times import in_words
 
 
 class Activity(StrEnum):
-    SEND = "send"
+    REACH = "reach"  # the server, with something to send
+    SEND = "send"  # which fails when the key is refused
     PUSH = "push"
     POLL = "poll"
     SYNC = "sync"
 
 
 _WHAT = {
+    Activity.REACH: "Sending",
     Activity.SEND: "Sending",
     Activity.PUSH: "Waking devices",
     Activity.POLL: "Reading results",
@@ -27,6 +29,8 @@ _STEPS = {
     Cause.PUSH_REJECTED: "That device may have been wiped, or left the MDM server.",
     Cause.KEY_REFUSED: "Check that it is still valid, and what it may do.",
 }
+# No read shows that a key may send, and one that is meant only to read must not be ill for ever.
+_REFUSAL_STANDS = timedelta(days=7)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +43,8 @@ class Failure:
     @classmethod
     def of(cls, activity: Activity, cause: Cause, now: datetime) -> "Failure":
         step = _STEPS.get(cause, "Check the server's log.")
+        if activity is Activity.SEND:
+            step += " Then retry the job, since only a send can show that it works."
         return cls(activity, now, cause, f"{cause.sentence} {step}")
 
     @property
@@ -64,14 +70,13 @@ class Health:
     def synced(self, now: datetime, trouble: str | None) -> "Health":
         if trouble:
             return self.after(Activity.SYNC, Failure(Activity.SYNC, now, None, trouble))
-        health = replace(self.after(Activity.SYNC, None), last_sync=now)
-        # A sync shows that the server is back, but not that a key which reads may also send.
-        sending = self.failure(Activity.SEND)
-        return health if sending and sending.cause is Cause.KEY_REFUSED else health.able_to_send()
+        return replace(self.answered(now).after(Activity.SYNC, None), last_sync=now)
 
-    def able_to_send(self) -> "Health":
-        """For other proof than the next send, which may be weeks away."""
-        return self.after(Activity.SEND, None)
+    def answered(self, now: datetime) -> "Health":
+        """The server has answered a read. The next send may be weeks away."""
+        health, refusal = self.after(Activity.REACH, None), self.failure(Activity.SEND)
+        has_lapsed = refusal and refusal.since + _REFUSAL_STANDS <= now
+        return health.after(Activity.SEND, None) if has_lapsed else health
 
     def paused(self, until: datetime) -> "Health":
         return replace(self, paused_until=max(until, self.paused_until or until))
